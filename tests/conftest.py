@@ -13,7 +13,16 @@ import pytest
 os.environ.setdefault("PEAFLY_CACHE", str(Path(__file__).parent.parent / ".pytest_cache" / "kernels"))
 
 TIMEOUT_SECONDS = 180
-PERSONAL_SETTINGS = ("XDG_", "PEAFLY_INDEX", "NO_COLOR", "FORCE_COLOR", "COLUMNS", "LINES", "VISUAL", "EDITOR")
+PERSONAL_SETTINGS = (
+    "XDG_",
+    "PEAFLY_INDEX",
+    "NO_COLOR",
+    "FORCE_COLOR",
+    "COLUMNS",
+    "LINES",
+    "VISUAL",
+    "EDITOR",
+)
 
 
 @dataclass
@@ -30,7 +39,9 @@ class Peafly:
 
     @property
     def env(self):
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(PERSONAL_SETTINGS)}
+        inherited = {
+            name: value for name, value in os.environ.items() if not name.startswith(PERSONAL_SETTINGS)
+        }
         return inherited | {
             "HOME": str(self.home),
             "USERPROFILE": str(self.home),

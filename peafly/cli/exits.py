@@ -1,0 +1,72 @@
+"""The one place where outcomes and errors become exit statuses and messages."""
+
+import io
+import os
+import sys
+from enum import IntEnum
+
+from peafly.errors import PeaflyError
+
+
+class Status(IntEnum):
+    DONE = 0
+    NEGATIVE = 1
+    ERROR = 2
+    INTERRUPTED = 130
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command line to its end. A command returns False for "nothing found" or "damage found"."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        outcome = _dispatch(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return Status.INTERRUPTED
+    except BrokenPipeError:
+        _discard_output()
+        return Status.DONE
+    except (PeaflyError, OSError, MemoryError) as error:
+        from peafly.cli.output import print_line
+        from peafly.display.phrases import cause
+
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _discard_output()
+        print_line(cause(error), "red", stderr=True)
+        return Status.ERROR
+    except Exception:
+        # A bug. Python's own status for it, 1, would read as "nothing found".
+        sys.excepthook(*sys.exc_info())
+        return Status.ERROR
+    return Status.NEGATIVE if outcome is False else Status.DONE
+
+
+def _dispatch(arguments: list[str]) -> object:
+    import typer
+
+    from peafly.cli.app import command_for
+    from peafly.errors import InputError
+
+    command, name, rest = command_for(arguments)
+    # typer's own `main` would choose exit statuses too, so only completion goes through it.
+    if "_PEAFLY_COMPLETE" in os.environ:
+        return command.main(rest, name)
+    try:
+        with command.make_context(name, rest) as context:
+            return command.invoke(context)
+    except typer.Exit as stop:
+        return stop.exit_code == Status.DONE
+    except typer.Abort:
+        raise KeyboardInterrupt from None
+    except typer.TyperException as error:
+        where = getattr(getattr(error, "ctx", None), "command_path", name)
+        raise InputError(f"{' '.join(error.format_message().split())} (See: {where} --help)") from None
+
+
+def _discard_output() -> None:
+    """Keep Python from failing again when it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,1 @@
+"""How hits and other people's text look, on the command line and on the screen alike."""

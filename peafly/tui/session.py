@@ -1,0 +1,154 @@
+"""What the screen knows: the question, its answer, the chosen hit and its preview. Nothing here draws."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from peafly.display import phrases
+from peafly.errors import PeaflyError
+from peafly.tui.preview import Preview
+from peafly.tui.worker import Worker
+
+if TYPE_CHECKING:
+    from peafly.index import Index
+    from peafly.results import Hit
+
+MODES = ("hybrid", "words", "fly")
+FIRST_HITS = 20
+# An answer that comes within a frame is painted together with its key, which saves painting twice.
+FRAME_SECONDS = 1 / 60
+
+
+@dataclass(frozen=True)
+class Question:
+    query: str = ""
+    mode: str = MODES[0]
+    typing: bool = False
+    like: "Hit | None" = None
+    """Set while the list shows the documents that are like this one."""
+    limit: int = FIRST_HITS
+
+    @property
+    def is_blank(self) -> bool:
+        return self.like is None and not self.query.strip()
+
+
+@dataclass
+class Answer:
+    question: Question
+    hits: list["Hit"] = field(default_factory=list)
+    freshness: list[str] = field(default_factory=list)
+    seconds: float = 0
+    notes: str = ""
+    """How the query was read."""
+    remark: str = ""
+    """Shown in place of hits."""
+
+    @property
+    def has_more(self) -> bool:
+        return len(self.hits) >= self.question.limit
+
+
+class Session:
+    def __init__(self, index: "Index", question: Question, repaint: Callable[[], None]) -> None:
+        self.index = index
+        self.question = question
+        self.answer = Answer(replace(question))
+        self.selected = 0
+        self.preview: Preview | None = None
+        self.message = ""
+        self._searcher: Worker[Answer] = Worker(repaint)
+        self._reader: Worker[Preview] = Worker(repaint)
+        self._previewed: Hit | None = None
+        self._patience = 0.0
+        self._started = False
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the answer is to the question as it now stands."""
+        return self.answer.question is self.question
+
+    @property
+    def hit(self) -> "Hit | None":
+        hits = self.answer.hits
+        return hits[min(self.selected, len(hits) - 1)] if hits else None
+
+    def ask(self, question: Question, *, keep_place: bool = False) -> None:
+        self.question = question if keep_place else replace(question, limit=FIRST_HITS)
+        if not keep_place:
+            self.selected = 0
+        self._previewed = None
+        self._reader.start(None)
+        self._searcher.start(self._answer(self.question))
+        self._patience = FRAME_SECONDS
+
+    def refresh(self) -> None:
+        self.ask(replace(self.question), keep_place=True)
+
+    def select(self, number: int) -> None:
+        """A move made ahead of the answer counts, so the upper bound waits for it."""
+        self.selected = max(0, number)
+        if not self.is_settled:
+            return
+        if self.answer.has_more and self.selected >= self.question.limit - FIRST_HITS // 2:
+            self.ask(replace(self.question, limit=2 * self.question.limit), keep_place=True)
+        else:
+            self.selected = max(0, min(self.selected, len(self.answer.hits) - 1))
+
+    def before_paint(self) -> None:
+        patience, self._patience = self._patience, 0
+        if (answer := self._searcher.take(patience)) is not None:
+            self.answer = answer
+            self.select(self.selected)
+        if (preview := self._reader.take()) is not None:
+            self.preview = preview
+        if self.hit is None:
+            self.preview = None
+
+    def after_paint(self) -> None:
+        """Start the work that would have held the painting up."""
+        if not self._started:
+            self._started = True
+            self.refresh()
+        if self.is_settled and self.hit is not None and self.hit is not self._previewed:
+            self._previewed = self.hit
+            self._reader.start(self._read(self.hit, self.question))
+
+    def _answer(self, question: Question) -> Iterator[Answer]:
+        try:
+            yield self._describe_index(question) if question.is_blank else self._search(question)
+        except (PeaflyError, OSError) as error:
+            yield Answer(question, remark=phrases.cause(error))
+        if question.is_blank:
+            # Load the fly and the kernels now, so that the first key does not pay for them.
+            with suppress(PeaflyError, OSError):
+                self.index.search("warm", 1)
+
+    def _describe_index(self, question: Question) -> Answer:
+        status = self.index.status()
+        documents = phrases.count(status.documents, "document")
+        return Answer(question, remark=f"Type to search {documents}, updated {phrases.age(status.updated)}.")
+
+    def _search(self, question: Question) -> Answer:
+        started = time.perf_counter()
+        if question.like is None:
+            hits = self.index.search(question.query, question.limit, question.mode, typing=question.typing)
+        else:
+            hits = self.index.similar(question.like.location, question.limit, part=question.like.part)
+        seconds = time.perf_counter() - started
+        freshness: list[str] = [self.index.freshness(hit) for hit in hits]
+        remark = "" if hits else phrases.nothing_found(self.index.updated())
+        return Answer(question, hits, freshness, seconds, " ".join(phrases.query_notes(hits)), remark)
+
+    def _read(self, hit: "Hit", question: Question) -> Iterator[Preview | None]:
+        query = "" if question.like else question.query
+        try:
+            reading = self.index.read(hit.location, hit.part, query=query, typing=question.typing)
+        except (PeaflyError, OSError) as error:
+            yield Preview.of_message(hit, phrases.cause(error))
+            return
+        preview = Preview(hit, reading.document, reading.matches)
+        for worth_painting in preview.colours.advance(preview.anchor):
+            yield preview if worth_painting else None
