@@ -1,0 +1,24 @@
+"""Names for the array types that kernels take."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Bytes: TypeAlias = np.ndarray[Any, np.dtype[np.uint8]]
+I8: TypeAlias = np.ndarray[Any, np.dtype[np.int8]]
+I16: TypeAlias = np.ndarray[Any, np.dtype[np.int16]]
+U16: TypeAlias = np.ndarray[Any, np.dtype[np.uint16]]
+I32: TypeAlias = np.ndarray[Any, np.dtype[np.int32]]
+U32: TypeAlias = np.ndarray[Any, np.dtype[np.uint32]]
+I64: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
+Bits: TypeAlias = np.ndarray[Any, np.dtype[np.uint64]]
+F32: TypeAlias = np.ndarray[Any, np.dtype[np.float32]]
+F64: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
+
+OVERREAD = 72
+"""Kernels read text and bit rows a whole vector at a time, so up to this many bytes past the end."""
+
+
+def padded(*parts: bytes) -> Bytes:
+    """The parts joined, with room behind them for a kernel to read past the end."""
+    return np.frombuffer(b"".join((*parts, bytes(OVERREAD))), np.uint8)

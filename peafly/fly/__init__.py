@@ -1,0 +1,1 @@
+"""The Fruit Fly Algorithm: texts to binary hashes, and the search for the nearest."""

@@ -1,0 +1,259 @@
+"""A fly: its vocabulary and wiring, the file that holds them, and the hashing of texts."""
+
+import functools
+import os
+import zlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from peafly import bundle
+from peafly.arrays import F32, I16, I64, Bytes
+from peafly.errors import DamageError, InputError, StorageError
+from peafly.files import map_file, write_atomically
+from peafly.fly.pieces import MOST_PIECES, encode_batch, piece_lines, piece_table
+from peafly.kernels.fly import DIMENSION_STEP, LANES, Texts, Wiring, Workspace, hash_texts
+from peafly.kernels.hashing import NEWLINE
+from peafly.shipped import shipped_file
+from peafly.text.batch import Batch, encode, read_texts
+from peafly.text.stemming import NO_LANGUAGE
+
+FLY_FORMAT = 1
+SHIPPED = ("learned", "classic")
+DEFAULT_FLY = SHIPPED[0]
+MOST_CELLS = 16384
+MOST_DIMENSIONS = 4096
+TABULATED_COUNTS = 256
+BATCH_BYTES = 16 * 2**20
+NO_WEIGHTS = np.empty(0, np.float32)
+
+_ARRAYS = {
+    "pieces": (np.uint8, 1),
+    "log_probs": (np.float32, 1),
+    "weights": (np.float32, 1),
+    "vectors": (np.int8, 2),
+    "centre": (np.float32, 1),
+    "samples": (np.uint16, 2),
+    "signs": (np.int16, 2),
+}
+
+
+class Fly:
+    """Hashes texts so that those on one subject share many of their `active` cells.
+
+    `Fly.load` reads one; `Fly.classic` and `Fly.learned` make one from a sentencepiece vocabulary.
+    """
+
+    def __init__(self, data: Bytes) -> None:
+        """`data` is the content of a fly file. Nothing in it reaches a kernel unchecked."""
+        stored = bundle.Bundle(data)
+        stored.verify()
+        _check(stored.facts, stored.arrays)
+        self.data = data
+        self.digest = f"{zlib.crc32(stored.checksums.data):08x}{zlib.adler32(stored.checksums.data):08x}"
+        self.name: str = stored.facts["name"]
+        self.active: int = stored.facts["active"]
+        self.facts, self.arrays = stored.facts, stored.arrays
+        self.cells = len(self.arrays["samples"])
+        self.dimensions = len(self.arrays["centre"])
+        self.piece_table = piece_table(self.arrays["pieces"], self.arrays["log_probs"])
+        power = float(stored.facts["count_power"])
+        self._wiring = Wiring(
+            weights=self.arrays["weights"],
+            count_weights=(np.arange(TABULATED_COUNTS) ** power).astype(np.float32),
+            count_power=power,
+            top_pieces=stored.facts["top_pieces"],
+            vectors=self.arrays["vectors"],
+            centre=self.arrays["centre"],
+            samples=self.arrays["samples"],
+            signs=self.arrays["signs"],
+            cells=self.cells,
+            active=self.active,
+        )
+
+    def __reduce__(self) -> tuple[type, tuple[Bytes]]:
+        return Fly, (np.array(self.data),)
+
+    @staticmethod
+    def load(source: str | os.PathLike[str] = DEFAULT_FLY) -> "Fly":
+        """The shipped fly of that name, "learned" or "classic", or else the fly in that file."""
+        return _shipped(source) if isinstance(source, str) and source in SHIPPED else _read(Path(source))
+
+    @staticmethod
+    def classic(
+        pieces: Sequence[str],
+        log_probs: Sequence[float] | F32,
+        *,
+        cells: int = 8192,
+        active: int = 256,
+        fan_in: int = 32,
+        top_pieces: int = 256,
+        power: float = 3.0,
+        seed: int = 0,
+        name: str = "trained classic",
+    ) -> "Fly":
+        """Each cell sums `fan_in` pieces, whose counts are weighed by (-log p) ** `power`."""
+        return Fly.learned(
+            pieces,
+            log_probs,
+            weights=np.abs(log_probs) ** power,
+            vectors=np.empty((len(pieces), 0)),
+            centre=np.empty(0),
+            samples=random_samples(len(pieces), cells, fan_in, seed),
+            signs=np.ones((cells, min(fan_in, len(pieces)))),
+            active=active,
+            top_pieces=top_pieces,
+            name=name,
+        )
+
+    @staticmethod
+    def learned(
+        pieces: Sequence[str],
+        log_probs: Sequence[float] | F32,
+        *,
+        weights: np.ndarray,
+        vectors: np.ndarray,
+        centre: np.ndarray,
+        samples: np.ndarray,
+        signs: np.ndarray,
+        active: int,
+        top_pieces: int = MOST_PIECES,
+        count_power: float = 1.0,
+        name: str = "trained",
+    ) -> "Fly":
+        """Cell c sums dimensions `samples[c]`, times `signs[c]`, of the text's unit vector less `centre`.
+
+        That vector is the sum of its pieces' `vectors` (bytes), each times weight * count ** `count_power`.
+        """
+        given = (piece_lines(pieces), log_probs, weights, vectors, centre, samples, signs)
+        arrays = {
+            key: np.asarray(array, kind[0]) for (key, kind), array in zip(_ARRAYS.items(), given, strict=True)
+        }
+        facts = {"fly": FLY_FORMAT, "name": name, "active": int(active), "top_pieces": int(top_pieces)}
+        try:
+            return Fly(bundle.pack(facts | {"count_power": float(count_power)}, arrays))
+        except DamageError as error:
+            raise InputError(f"These settings make no fly: {error}.") from None
+
+    @property
+    def pieces(self) -> list[str]:
+        return self.arrays["pieces"].tobytes().decode(errors="replace").replace(" ", "▁").split("\n")[:-1]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Replaces the file whole or not at all."""
+        try:
+            write_atomically(Path(path), self.data.data)
+        except OSError as error:
+            raise StorageError(f"Cannot write the fly to {path}: {error.strerror}.") from error
+
+    def hash(self, texts: Iterable[str]) -> Bytes:
+        """One row of `cells` bits for each text, with cell 0 in the lowest bit. No words give zeros."""
+        if isinstance(texts, str):
+            raise InputError("Fly.hash takes a list of texts. For one text, pass [text].")
+        hashes, waiting, size = [], [], 0
+        for text in texts:
+            waiting.append(encode(text))
+            size += len(text)
+            if size >= BATCH_BYTES:
+                hashes.append(self.hash_batch(read_texts(waiting, NO_LANGUAGE)))
+                waiting, size = [], 0
+        return np.concatenate([*hashes, self.hash_batch(read_texts(waiting, NO_LANGUAGE))])
+
+    def hash_batch(
+        self,
+        batch: Batch,
+        stretches: I64 | None = None,
+        activations: I16 | None = None,
+        word_weights: F32 = NO_WEIGHTS,
+    ) -> Bytes:
+        """Hashes each row of `stretches` (see `kernels.fly.Texts`), or else each field of the batch."""
+        if stretches is None:
+            stretches = np.zeros((len(batch.field_tokens) - 1, 4), np.int64)
+            stretches[:, 2], stretches[:, 3] = batch.field_tokens[:-1], batch.field_tokens[1:]
+        texts = Texts(
+            batch.tokens, stretches, *encode_batch(batch, self.piece_table), batch.stems, word_weights
+        )
+        piece_count = len(self._wiring.weights)
+        space = Workspace(
+            counts=np.zeros(piece_count, np.float32),
+            present=np.empty(piece_count + 1, np.uint16),
+            weights=np.empty(piece_count, np.float64),
+            heap=np.empty(2 * max(piece_count, self.active), np.int64),
+            sums=np.empty(self.dimensions, np.int32),
+            inputs=_aligned((self.dimensions or piece_count) * LANES),
+            activations=_aligned(self.cells * LANES),
+            masks=np.empty(self.cells // 8 * LANES, np.uint16),
+            seeds=np.empty(LANES, np.int64),
+        )
+        hashes = np.zeros((len(stretches), self.cells // 16), np.uint16)
+        hash_texts(
+            texts, self._wiring, space, hashes, np.empty(0, np.int16) if activations is None else activations
+        )
+        return hashes.view(np.uint8)
+
+
+def random_samples(inputs: int, cells: int, fan_in: int, seed: int) -> I64:
+    """`fan_in` different inputs for each cell. Dealt from shuffled decks, so that every input is heard."""
+    fan_in = min(fan_in, inputs)
+    generator = np.random.default_rng(seed)
+    hands = inputs // fan_in
+    decks = [generator.permutation(inputs)[: hands * fan_in] for _ in range(-(-cells // hands))]
+    return np.concatenate(decks).reshape(-1, fan_in)[:cells]
+
+
+def _aligned(count: int) -> I16:
+    """A vector that straddles two cache lines takes twice as long to load."""
+    room = np.empty(count + LANES, np.int16)
+    start = -room.__array_interface__["data"][0] % bundle.CACHE_LINE // 2
+    return room[start : start + count]
+
+
+@functools.cache
+def _shipped(name: str) -> Fly:
+    return _read(shipped_file(f"{name}.fly"), mapped=True)
+
+
+def _read(path: Path, mapped: bool = False) -> Fly:
+    """A user's file is copied, since it could be changed after it was checked."""
+    try:
+        return Fly(map_file(path) if mapped else np.frombuffer(path.expanduser().read_bytes(), np.uint8))
+    except OSError as error:
+        way_out = f"Name {' or '.join(SHIPPED)}, or a file made by peafly train."
+        raise InputError(f"Cannot read the fly {path}: {error.strerror}. {way_out}") from error
+    except DamageError as error:
+        raise InputError(f"{path} is damaged or is not a fly: {error}. Make one with peafly train.") from None
+
+
+def _check(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    def require(holds: object, what: str) -> None:
+        if not holds:
+            raise DamageError(what)
+
+    require(facts.get("fly") == FLY_FORMAT, "its format is not one that this version of peafly reads")
+    found = {name: (array.dtype.type, array.ndim) for name, array in arrays.items()}
+    require(found == _ARRAYS, "its arrays are not those of a fly")
+    kinds = [type(facts.get(name)) for name in ("name", "active", "top_pieces", "count_power")]
+    require(kinds == [str, int, int, float], "its settings are not those of a fly")
+    count, (cells, fan_in) = len(arrays["log_probs"]), arrays["samples"].shape
+    dimensions = len(arrays["centre"])
+    require(0 < count <= MOST_PIECES, f"it needs 1 to {MOST_PIECES} pieces")
+    require(
+        np.count_nonzero(arrays["pieces"] == NEWLINE) == count == len(arrays["weights"]), "pieces are missing"
+    )
+    require(arrays["vectors"].shape == (count, dimensions), "vectors are missing")
+    require(
+        dimensions % DIMENSION_STEP == 0 and dimensions <= MOST_DIMENSIONS,
+        f"dimensions must be a multiple of {DIMENSION_STEP}, up to {MOST_DIMENSIONS}",
+    )
+    require(
+        cells % 64 == 0 and 0 < cells <= MOST_CELLS, f"cells must be a multiple of 64, up to {MOST_CELLS}"
+    )
+    require(0 < facts["active"] < cells, "some of the cells, but not all, must be active")
+    require(0 < facts["top_pieces"] < 2**31 and 0 <= facts["count_power"] <= 2, "a setting is out of range")
+    require(fan_in and arrays["signs"].shape == (cells, fan_in), "signs are missing")
+    require(arrays["samples"].max() < (dimensions or count), "a cell samples something that is not there")
+    ranges = {"log_probs": (-1e4, 0), "weights": (0, 1e20), "centre": (-1, 1), "signs": (-1, 1)}
+    for name, (lowest, highest) in ranges.items():
+        require(((arrays[name] >= lowest) & (arrays[name] <= highest)).all(), f"its {name} are out of range")

@@ -1,0 +1,1 @@
+"""Turns the kernels into machine code once, and runs that code without importing numba."""

@@ -1,0 +1,1 @@
+"""Text to words: where they end, which of them count as the same, and their stems."""

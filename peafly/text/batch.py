@@ -1,0 +1,146 @@
+"""Tokenises many texts at once. Python works per distinct word, never per token."""
+
+import functools
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from peafly.arrays import I64, U32, Bytes, padded
+from peafly.kernels import reading
+from peafly.kernels.hashing import hash_lines
+from peafly.kernels.words import LONGEST_WORD, WORDS_PER_BYTE
+from peafly.shipped import shipped_file
+from peafly.text.folding import MARKED, fold, stored_form
+from peafly.text.stemming import stem, stem_ascii
+
+TOKENISER_VERSION = 1
+HASHING_SCRATCH = 256
+HEAPS_FACTOR = 40
+"""Prose and code have fewer distinct words than this times the square root of their bytes."""
+
+
+@functools.cache
+def character_classes() -> Bytes:
+    return np.frombuffer(zlib.decompress(shipped_file("characters").read_bytes()), np.uint8)
+
+
+def encode(text: str) -> bytes:
+    """UTF-8 that keeps lone surrogates, which stand for the undecodable bytes of a file's name."""
+    return text.encode("utf-8", "surrogatepass")
+
+
+def decode(data: bytes | memoryview) -> str:
+    return str(data, "utf-8", "surrogatepass")
+
+
+def hash_terms(lines: bytes, count: int) -> tuple[I64, U32]:
+    """The hash of each line, and where the lines start."""
+    hashes, starts = np.empty(count, np.int64), np.empty(count + 1, np.uint32)
+    hash_lines(padded(lines), hashes, starts)
+    return hashes, starts
+
+
+def analyse(word: bytes, language: str) -> tuple[str, str, str]:
+    """A word's stored form, its stem, and the term for its exact marks ("" if it has none)."""
+    bare, marked = fold(word.decode(errors="ignore"))  # the end of a very long word may be cut off
+    return stored_form(bare, marked), stem(bare, language), "" if bare == marked else MARKED + marked
+
+
+@dataclass(slots=True)
+class Batch:
+    """Fields of text as tokens, and the distinct words that the tokens stand for."""
+
+    tokens: U32
+    """A word's number, and in the lowest bit whether the token takes a position."""
+    field_tokens: I64
+    field_passages: I64
+    passages: I64
+    """One row each, with the columns named in `kernels.reading`."""
+    forms: Bytes
+    """Each word's stored form, with a newline on both sides."""
+    form_starts: U32
+    form_ends: U32
+    stems: I64
+    """The hash of each word's stem."""
+    marked_terms: I64
+    """The hash of each word with its marks, or 0 for a word without any."""
+    positioned: Bytes
+    """Whether the word ever takes a position."""
+
+
+def read_batch(text: Bytes, fields: I64, language: str) -> Batch:
+    """`fields` has a (start, end) row for each stretch of the padded `text`. A separator follows each."""
+    lengths = fields[:, 1] - fields[:, 0]
+    total, count = int(lengths.sum()), len(fields)
+    # These are sized for the worst case, but memory that is never touched costs nothing.
+    tokens = np.empty(WORDS_PER_BYTE * total + 1, np.uint32)
+    scratch = np.empty(WORDS_PER_BYTE * int(lengths.max(initial=0)) + HASHING_SCRATCH + 1, np.int64)
+    passages = np.empty((count + total // reading.SHORTEST_PASSAGE, reading.PASSAGE_COLUMNS), np.int64)
+    field_tokens, field_passages = np.empty(count + 1, np.int64), np.empty(count + 1, np.int64)
+    capacity = 1 << int(min(total, HEAPS_FACTOR * total**0.5)).bit_length()
+    while True:
+        vocabulary = reading.Vocabulary(
+            np.zeros(2 * capacity, np.int32), np.empty(capacity, np.int64), np.empty(capacity, np.int64)
+        )
+        known = reading.read_fields(
+            text,
+            fields,
+            character_classes(),
+            vocabulary,
+            scratch,
+            tokens,
+            field_tokens,
+            field_passages,
+            passages,
+        )
+        if known >= 0:
+            break
+        capacity *= 4
+    words = vocabulary.words[:known]
+    return Batch(
+        tokens[: field_tokens[-1]],
+        field_tokens,
+        field_passages,
+        passages[: field_passages[-1]],
+        *_analyse_all(text, words, language),
+        positioned=(words & 1).astype(np.uint8),
+    )
+
+
+def read_texts(texts: list[bytes], language: str) -> Batch:
+    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+    ends = np.cumsum(lengths + 1) - 1
+    return read_batch(padded(b"\n".join(texts)), np.column_stack((ends - lengths, ends)), language)
+
+
+def _lines(text: Bytes, words: I64) -> bytes:
+    lines = np.empty(int(((words >> 1) & LONGEST_WORD).sum()) + len(words), np.uint8)
+    reading.list_words(text, words, lines)
+    return lines.tobytes()
+
+
+def _analyse_all(text: Bytes, words: I64, language: str) -> tuple[Bytes, U32, U32, I64, I64]:
+    """`analyse` for every word, with short cuts for ASCII."""
+    needs = np.empty(len(words), np.uint8)
+    reading.classify_words(text, words, needs)
+    groups = [
+        np.flatnonzero(needs == need)
+        for need in (reading.NEEDS_STEM, reading.NEEDS_NOTHING, reading.NEEDS_FOLDING)
+    ]
+    letters, names, others = (_lines(text, words[group]) for group in groups)
+    analysed = [analyse(word, language) for word in others.split(b"\n")[:-1]]
+    other_forms, other_stems, other_marks = (
+        "".join([word[part] + "\n" for word in analysed]).encode() for part in range(3)
+    )
+    letter_stems = b"\n".join([*stem_ascii(letters.split(), language), b""])
+    forms = letters + names + other_forms
+    order = np.concatenate(groups)
+    stems, marked_terms = np.empty(len(words), np.int64), np.zeros(len(words), np.int64)
+    stems[order] = hash_terms(letter_stems + names + other_stems, len(words))[0]
+    mark_hashes, mark_starts = hash_terms(other_marks, len(analysed))
+    marked_terms[groups[-1]] = np.where(np.diff(mark_starts) > 1, mark_hashes, 0)
+    line_starts = hash_terms(forms, len(words))[1]
+    starts, ends = np.empty(len(words), np.uint32), np.empty(len(words), np.uint32)
+    starts[order], ends[order] = line_starts[:-1] + 1, line_starts[1:]
+    return padded(b"\n", forms), starts, ends, stems, marked_terms
