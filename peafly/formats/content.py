@@ -10,6 +10,7 @@ from peafly.document import MAX_TEXT_BYTES
 from peafly.formats.decoding import decode
 from peafly.formats.unreadable import too_large
 
+SNIFF_BYTES = 4096
 _BLOCK_BYTES = 2**17
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 
@@ -31,7 +32,9 @@ class Content:
         depth: int = 0,
     ) -> None:
         """`size` is the size as stored, before inflation. `depth` counts the containers around it."""
-        self.head = next(blocks, b"")
+        self.head = b""
+        while len(self.head) < SNIFF_BYTES and (block := next(blocks, b"")):
+            self.head += block
         self.blocks = chain([self.head], blocks)
         self.size = size
         self.location = location

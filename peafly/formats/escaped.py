@@ -12,7 +12,8 @@ from peafly.formats.decoding import without_surrogates
 _JSON_ESCAPES = re.compile(r"(?:\\(?:u[0-9a-fA-F]{4}|[\\/bfnrt]))++")
 _ENTITY = re.compile(r"&#?\w{1,32};")
 _CONTROL = re.compile(r"[\0-\x1f]")
-_MARKUP = re.compile(r"(?s)<(style|script|office:binary-data|office:settings)\b.*?(?:</\1>|\Z)|<[^<>]*>")
+_WORDLESS_TAGS = "style|script|office:binary-data|office:settings"
+_MARKUP = re.compile(rf"(?s)<({_WORDLESS_TAGS})(?:\s[^<>]*)?(?<!/)>.*?(?:</\1>|\Z)|<[^<>]*>")
 _INLINE_TAGS = ("<text:span", "</text:span")
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import accumulate
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -13,10 +14,13 @@ from peafly.formats.dates import parse_date
 from peafly.formats.decoding import decode
 from peafly.formats.page_text import main_text
 from peafly.formats.private_keys import blank_keys
-from peafly.formats.unreadable import too_large
+from peafly.formats.unreadable import Unreadable, too_large
 
-# The tree takes about ten times the memory of the page.
+# The tree takes ten to forty times the memory of the page.
 MAX_HTML_BYTES = 64 * 2**20
+# Parsing takes time in the square of the depth, and a crawler parses small pages without a time limit.
+MAX_PAGE_DEPTH = 2000
+_NESTING_TAG = re.compile(rb"(?i)<(/?)(?:div|[uod]l|table|pre|nav|section|article|aside|blockquote)[\s>]")
 _DECLARATION_WITHIN_BYTES = 4096
 _DECLARED_CHARSET = re.compile(rb"""(?i)<(?:meta|\?xml)\s[^>]*?(?:charset|encoding)\s*=\s*["']?([\w-]+)""")
 _DATE_NAMES = ("article:published_time", "date", "dc.date", "dcterms.date", "dcterms.created")
@@ -46,9 +50,11 @@ def read(content: Content) -> Iterator[Document]:
 
 
 def read_page(data: bytes, location: str, charset: str | None) -> Page:
-    """Read a page for a crawler, in one parse. Raises `Unreadable` if it is binary or too large."""
+    """Read a page for a crawler, in one parse. Raises `Unreadable` if it is binary or past a limit."""
     if len(data) > MAX_HTML_BYTES:
         raise too_large(MAX_HTML_BYTES)
+    if _depth_exceeds(data, MAX_PAGE_DEPTH):
+        raise Unreadable("nested too deeply", f"the limit is {MAX_PAGE_DEPTH:,} levels")
     tree = _parse(data, charset)
 
     def values(selector: str, attribute: str) -> list[str]:
@@ -66,6 +72,13 @@ def read_page(data: bytes, location: str, charset: str | None) -> Page:
     document.text = blank_keys(document.text)
     needs_javascript = has_script and not embedded and _PLACEHOLDER.fullmatch(document.text) is not None
     return Page(document, links, base, canonical, directives, needs_javascript)
+
+
+def _depth_exceeds(data: bytes, limit: int) -> bool:
+    if data.count(b"<") <= limit:
+        return False
+    steps = (-1 if closes else 1 for closes in _NESTING_TAG.findall(data))
+    return max(accumulate(steps), default=0) > limit
 
 
 def _parse(data: bytes, charset: str | None) -> LexborHTMLParser:

@@ -19,7 +19,7 @@ _CHARACTERS = {
 }  # fmt: skip
 _ACCENTS = {"`": "\u0300", "'": "\u0301", "^": "\u0302", "~": "\u0303", ":": "\u0308", ",": "\u0327"}
 _ALTERNATING_FONTS = {"BI", "BR", "IB", "IR", "RB", "RI"}
-_LAYOUT = {"TP", "HP", "RS", "RE", "PD", "IX", "UC", "Bl", "Bd", "Sm"}
+_LAYOUT = {"TP", "HP", "RS", "RE", "PD", "IX", "UC", "Bl", "Bd", "Bk", "Sm"}
 _MDOC_MACRO = re.compile(r"Ar|Cm|Dq|Dv|Em|Ev|Fl|Ic|Li|Nm|Ns|Oc|Oo|Op|Pa|Pq|Ql|Sq|Sy|Va|Xc|Xo|Xr")
 
 

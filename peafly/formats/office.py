@@ -10,10 +10,11 @@ from io import BytesIO
 
 import anydoc
 
-from peafly.document import Document
+from peafly.document import MAX_TEXT_BYTES, Document
+from peafly.formats import workbook
 from peafly.formats.content import Content, plain_lines
 from peafly.formats.dates import parse_date
-from peafly.formats.unreadable import Unreadable
+from peafly.formats.unreadable import Unreadable, too_large
 
 _CAUSES = {
     anydoc.EncryptedError: "encrypted",
@@ -22,9 +23,15 @@ _CAUSES = {
 }
 # Every Office Open XML, OpenDocument and EPUB package names one of these among its first entries.
 _PACKAGE_ENTRY = re.compile(rb"\[Content_Types\]\.xml|_rels/|docProps/|mimetype|word/|xl/|ppt/")
-_METADATA_ENTRY = re.compile(r"docProps/core\.xml|meta\.xml|.*\.opf")
-_METADATA_BYTES = 2**16
-_NO_TITLE = ("PowerPoint Presentation", "Word Document", "Untitled", "Unknown Title")
+_METADATA_ENTRIES = r"docProps/core\.xml|meta\.xml|.*\.opf"
+_MARGIN_ENTRIES = r"word/(?:header|footer|comments)\d*\.xml|xl/comments\d*\.xml|ppt/comments/[^/]*\.xml"
+_MAX_ENTRIES = 100
+_ENTRY_BYTES = 4 * 2**20
+_PARAGRAPH_END = re.compile(r"</(?:w:p|a:p|text:p|p:text|text|author)>|<(?:w|text):(?:tab|br)/>")
+# Field codes, such as PAGE, are not text.
+_TAG = re.compile(r"<w:instrText[^<]*|<[^<>]*>")
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+_NO_TITLE = ("", "PowerPoint Presentation", "Word Document", "Untitled", "Unknown Title")
 
 
 def read(content: Content) -> Iterator[Document]:
@@ -36,21 +43,34 @@ def read(content: Content) -> Iterator[Document]:
     format = anydoc.format_from_bytes(data) or named
     if format is None:
         raise Unreadable("archive" if is_zip else "unsupported format")
+    if format in ("xlsx", "ods"):
+        _check_inflation(data)
+        paragraphs, heading = list(workbook.rows(data)), ""
+    else:
+        paragraphs, heading = _prose(data, format)
+    text = plain_lines("\n\n".join(paragraphs + _margins(data, format)))
+    metadata = "".join(_entries(data, _METADATA_ENTRIES))
+    title = _element(metadata, "dc:title")
+    title = " ".join((heading if title in _NO_TITLE else title).split())
+    date = parse_date(_element(metadata, "dcterms:modified|dc:date"))
+    yield Document(content.location, title, text, date=date, numbering=None)
+
+
+def _prose(data: bytes, format: anydoc.Format) -> tuple[list[str], str]:
+    """The paragraphs of a document, its notes last, and its first heading."""
     try:
         parsed = anydoc.to_document(data, format)
     except anydoc.ConvertError as error:
         raise Unreadable(_CAUSES.get(type(error), "damaged"), str(error)) from error
-    blocks = parsed.blocks
-    text = "\n\n".join(_paragraphs(blocks + [block for note in parsed.notes for block in note.blocks]))
-    metadata = _metadata(data) if is_zip else ""
-    title = _element(metadata, "dc:title")
-    if not title or title in _NO_TITLE:
-        # A workbook's headings are the names of its sheets.
-        is_workbook = format in ("xlsx", "ods")
-        headings = [] if is_workbook else [block for block in blocks if block.kind == "heading"]
-        title = next(_paragraphs(headings), "")
-    date = parse_date(_element(metadata, "dcterms:modified|dc:date"))
-    yield Document(content.location, " ".join(title.split()), plain_lines(text), date=date, numbering=None)
+    blocks = parsed.blocks + [block for note in parsed.notes for block in note.blocks]
+    headings = [block for block in blocks if block.kind == "heading"]
+    return list(_paragraphs(blocks)), next(_paragraphs(headings), "")
+
+
+def _check_inflation(data: bytes) -> None:
+    with suppress(*_ZIP_ERRORS):
+        if sum(entry.file_size for entry in zipfile.ZipFile(BytesIO(data)).infolist()) > MAX_TEXT_BYTES:
+            raise too_large(MAX_TEXT_BYTES)
 
 
 def _paragraphs(blocks: list[anydoc.Block]) -> Iterator[str]:
@@ -82,13 +102,23 @@ def _inline_text(inline: anydoc.Inline) -> str:
     return inline.text or _words(inline.content or [])
 
 
-def _metadata(data: bytes) -> str:
-    """The start of a package's Dublin Core record. A document is still worth having without it."""
-    with suppress(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
+def _entries(data: bytes, names: str) -> list[str]:
+    """The start of each entry of a package whose name matches. A document is worth having without them."""
+    with suppress(*_ZIP_ERRORS):
         package = zipfile.ZipFile(BytesIO(data))
-        for name in filter(_METADATA_ENTRY.fullmatch, package.namelist()):
-            return package.open(name).read(_METADATA_BYTES).decode("utf-8", "replace")
-    return ""
+        chosen = [name for name in package.namelist() if re.fullmatch(names, name)][:_MAX_ENTRIES]
+        return [package.open(name).read(_ENTRY_BYTES).decode("utf-8", "replace") for name in chosen]
+    return []
+
+
+def _margins(data: bytes, format: str) -> list[str]:
+    """The paragraphs of page headers, page footers and comments, which anydoc leaves out."""
+    if format == "odt":
+        entries = [xml.partition("</office:automatic-styles>")[2] for xml in _entries(data, r"styles\.xml")]
+    else:
+        entries = _entries(data, _MARGIN_ENTRIES)
+    paragraphs = (_TAG.sub("", xml) for entry in entries for xml in _PARAGRAPH_END.split(entry))
+    return list(dict.fromkeys(unescape(text).strip() for text in paragraphs if text.strip()))
 
 
 def _element(xml: str, names: str) -> str:

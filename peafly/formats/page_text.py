@@ -6,6 +6,7 @@ tidier, but loses content whenever the choice is wrong.
 
 import re
 from functools import lru_cache
+from itertools import repeat
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -32,6 +33,8 @@ _LINE_BREAKS = _tag_ids("br")
 
 # Marks that survive the collapsing of white space. The parser lets no NUL into the text.
 _BLOCK_END, _LINE_END, _SPACE = "\0", "\x01", "\x02"
+# Sphinx ends each heading with a pilcrow that links to it.
+_BLOCK_EDGES = " ¶" + _LINE_END
 _MARK_BEFORE = {
     **dict.fromkeys(_BLOCKS | _ITEMS | _PREFORMATTED, _BLOCK_END.encode()),
     **dict.fromkeys(_CELLS, b" "),
@@ -45,6 +48,7 @@ _FOOTER_NAMES = re.compile(r"(?:^| )(?:(?:site|page|main|global)[-_]?)?footer(?:
 _MENU_NAMES = re.compile(r"(?:\b|_)(?:nav|navbar|navigation|menu|sidebar|breadcrumbs?|pagination)(?:\b|_)")
 _COOKIE_NAMES = re.compile(r"cookie|consent|gdpr|onetrust")
 _BANNER_NAMES = re.compile(r"banner|notice|bar\b|popup|dialog|modal|cookie.?(?:consent|law)|onetrust")
+_CONSENT = re.compile(r"(?i)\b(?:a[ck]?[cz]e[pt]t|agree|allow|got it|ok\b|reject|decline|understand)")
 _ANY_NAME = re.compile(
     "|".join(names.pattern for names in (_FURNITURE_NAMES, _FOOTER_NAMES, _MENU_NAMES, _COOKIE_NAMES))
 )
@@ -69,12 +73,16 @@ def main_text(body: LexborNode) -> str:
             preformatted.append(node)
     for node in reversed(preformatted):
         lines = node.text().strip("\n").rstrip().replace("\t", " ")
+        if "line-numbers" in (node.attrs.get("class") or "") and "".join(lines.split()).isdigit():
+            lines = ""
         node.replace_with(lines.replace("\n", _LINE_END).replace(" ", _SPACE) + _BLOCK_END)
-    # Sphinx ends each heading with a pilcrow that links to it.
-    blocks = body.text().replace("¶" + _BLOCK_END, _BLOCK_END).replace("\xad", "").split(_BLOCK_END)
-    collapsed = (block.strip(" " + _LINE_END) for block in map(" ".join, map(str.split, blocks)))
+    # Chained maps keep the work on each block out of the interpreter.
+    blocks = filter(None, map(str.strip, body.text().replace("\xad", "").split(_BLOCK_END)))
+    collapsed = map(str.strip, map(" ".join, map(str.split, blocks)), repeat(_BLOCK_EDGES))
     text = "\n\n".join(filter(None, collapsed))
-    return text.replace(_LINE_END + " ", "\n").replace(_LINE_END, "\n").replace(_SPACE, " ")
+    if _LINE_END in text:
+        text = text.replace(_LINE_END + " ", _LINE_END).replace(_LINE_END, "\n")
+    return text.replace(_SPACE, " ")
 
 
 def _remove_furniture(body: LexborNode) -> None:
@@ -111,13 +119,15 @@ def _is_furniture(node: LexborNode, names: str, role: str | None) -> bool:
         # The footer of an article or a quotation holds its notes and its author.
         return not _is_inside(node, ("article", "blockquote", "figure"))
     if _COOKIE_NAMES.search(names):
-        # Pages about cookies have sections with such names, but no buttons in them.
-        has_button = node.css_first("button, input, [role=button]") is not None
-        named_banner = _BANNER_NAMES.search(names) and not _is_inside(node, ("main", "article"))
-        return has_button or bool(named_banner)
+        # Pages about cookies have sections with such names too, but those ask for no consent.
+        if any(_CONSENT.search(button.text()) for button in node.css("button, [role=button], a[href='#']")):
+            return True
+        return _BANNER_NAMES.search(names) is not None and not _is_inside(node, ("main", "article"))
+    if not (_MENU_NAMES.search(names) or role == "banner" or node.tag in ("header", "aside")):
+        return False
     # A restaurant has a "menu", and a book has a "sidebar": only their links give navigation away.
-    may_be_menu = _MENU_NAMES.search(names) or role == "banner" or node.tag in ("header", "aside")
-    return bool(may_be_menu) and _is_mostly_links(node) and not _is_inside(node, ("article",))
+    has_title = any(not heading.css_first("a[href]") for heading in node.css("h1:not(a *)"))
+    return not has_title and _is_mostly_links(node) and not _is_inside(node, ("article",))
 
 
 def _is_inside(node: LexborNode, tags: tuple[str, ...]) -> bool:

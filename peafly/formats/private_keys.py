@@ -9,8 +9,8 @@ from peafly.formats.unreadable import Unreadable, partly_read
 # Between the markers: a few headers, then base64, which may be quoted, indented or escaped.
 # A key that was cut short has no end marker.
 _ARMOURED = (
-    r"(?s)BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?--(?:(?!END ).){0,300}?[A-Za-z0-9+/]{40}"
-    r"(?:.{0,20000}?(?=-- ?END )|(?:\W{0,20}[A-Za-z0-9+/=]{16,})*)"
+    r"(?s)BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?--(?:(?!END |BEGIN ).){0,300}?[A-Za-z0-9+/]{40}"
+    r"(?:(?:(?!--BEGIN ).){0,20000}?(?=-- ?END )|(?:\W{0,20}[A-Za-z0-9+/=]{16,})*)"
 )
 _PUTTY = r"Private-Lines: \d+\s[A-Za-z0-9+/=\s]{40,}"
 _AGE = r"AGE-SECRET-KEY-1[A-Z0-9]{58}"

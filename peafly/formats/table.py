@@ -6,13 +6,12 @@ from importlib import import_module
 from typing import NamedTuple
 
 from peafly.document import Document
-from peafly.formats.content import Content
+from peafly.formats.content import SNIFF_BYTES, Content
 from peafly.formats.decoding import encoding_of
 from peafly.formats.private_keys import without_keys
 from peafly.formats.unreadable import PARTLY_READ, Unreadable
 
 MAX_NESTING = 8
-_SNIFF_BYTES = 4096
 
 
 class Format(NamedTuple):
@@ -84,7 +83,9 @@ def read_content(content: Content) -> Iterator[Document]:
 
 
 def _choose_reader(content: Content) -> str:
-    head = content.head[:_SNIFF_BYTES]
+    head = content.head[:SNIFF_BYTES]
+    if not head:
+        return "prose.read_source"
     for signature, format in _SIGNATURES:
         if signature.match(head):
             return format.reader
