@@ -1,4 +1,4 @@
-"""Check that sentences taken from PDFs by another extractor are found in the right file and on the right page.
+"""Check that sentences taken from PDFs by another extractor find the right file and page.
 
     python scripts/check_pdf_pages.py FOLDER
 

@@ -87,6 +87,7 @@ def test_a_mailbox_is_split_at_messages_only():
     bodies = ["From here on\nNote: 10:30\n\n" + "words\n" * generator.randrange(1, 900) for _ in range(300)]
     documents, _ = read("Inbox", mailbox(*(b"Subject: s\n\n" + body.encode() for body in bodies)))
     assert [document.text for document in documents] == [body.strip() for body in bodies]
+    assert len(read("Inbox", b"From \r\nSubject: s\r\n\r\nbody\r\n" * 3)[0]) == 3
     assert read("Inbox", mailbox(b"Subject: s\n\na\n>From me"))[0][0].text == "a\nFrom me"
 
 

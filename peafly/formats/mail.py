@@ -24,7 +24,8 @@ from peafly.formats.unreadable import PARTLY_READ, Unreadable, partly_read, too_
 
 MAX_MESSAGE_BYTES = 128 * 2**20
 # List archives do not escape a "From " that starts a line of the body, so it takes a time and a header.
-_SEPARATOR = re.compile(rb"\nFrom (?=[^\n]{0,300}\d:\d\d[^\n]{0,100}\n>?[!-9;-~]{1,100}:)")
+# Some versions of Thunderbird write nothing after it.
+_SEPARATOR = re.compile(rb"\nFrom (?=(?:[^\n]{0,300}\d:\d\d[^\n]{0,100}|\r?)\n>?[!-9;-~]{1,100}:)")
 _SEPARATOR_BYTES = 512
 _ESCAPED_FROM = re.compile(rb"\n>(>*From )")
 _EMLX_LENGTH = re.compile(rb"(\d{1,12}) *\r?\n")
@@ -164,7 +165,8 @@ def _leaf_blocks(part: Message, depth: int, losses: list[str]) -> Iterator[str]:
             yield document.title if document.sender else ""
             yield plain_lines(document.text)
     except Unreadable as error:
-        losses.append(f"{name or media_type}: {error.detail if error.cause == PARTLY_READ else error.cause}")
+        reason = error.detail if error.cause == PARTLY_READ else error.cause
+        losses.append(f"{name or without_surrogates(media_type)}: {reason}")
 
 
 def _filename(part: Message) -> str:

@@ -8,10 +8,10 @@ from typing import Any
 from peafly.document import Document
 from peafly.formats.content import Content, plain_lines
 from peafly.formats.decoding import without_surrogates
-from peafly.formats.prose import markdown_title
+from peafly.formats.prose import markdown_title, without_images
 from peafly.formats.unreadable import Unreadable
 
-_COLOURS_AND_IMAGES = re.compile(r"\x1b\[[0-9;]*m|data:[\w/+.-]+;base64,[\w+/=]+")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def read(content: Content) -> Iterator[Document]:
@@ -24,7 +24,7 @@ def read(content: Content) -> Iterator[Document]:
         title = str(notebook.get("metadata", {}).get("title") or markdown_title(prose))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise Unreadable("damaged", f"it is not a valid notebook ({error})") from error
-    text = without_surrogates(plain_lines(_COLOURS_AND_IMAGES.sub("", text)))
+    text = without_surrogates(plain_lines(_COLOUR.sub("", without_images(text))))
     yield Document(content.location, without_surrogates(title), text, numbering=None)
 
 

@@ -15,6 +15,7 @@ _MARKDOWN_LINK = re.compile(r"(!?)\[([^\[\]]*)\]\([^()]*\)")
 _UNDERLINED = r"""= (\S.*)|[ ]*([^\s=~*#-].*)\n([=~*#^+"-])\3{2,} *$"""
 _ANY_HEADING = re.compile(rf"(?m)^(?:{_UNDERLINED})")
 _OPENING_HEADING = re.compile(rf"(?m)(?:\n|\.\. .*\n|[=*#-]{{3,}}\n)*+(?:{_UNDERLINED})")
+_ENCODED_IMAGE = re.compile(r"data:[\w/+.-]+;base64,[\w+/=]+")
 _ROLE = re.compile(r":[\w:]+:(?=`)")
 
 
@@ -36,12 +37,16 @@ def read_underlined(content: Content) -> Iterator[Document]:
 
 
 def read_markdown(content: Content) -> Iterator[Document]:
-    text = content.text()
+    text = without_images(content.text())
     start, fields = text[:_TITLE_WITHIN_CHARS], ""
     if front_matter := _FRONT_MATTER.match(start):
         start, fields = start[front_matter.end() :], front_matter[2]
     title = _field(fields, "title") or markdown_title(start)
     yield Document(content.location, title, text, date=parse_date(_field(fields, "date")))
+
+
+def without_images(markdown: str) -> str:
+    return _ENCODED_IMAGE.sub("", markdown)
 
 
 def markdown_title(text: str) -> str:

@@ -30,7 +30,7 @@ _SENDER = r"(?:From|Return-Path|Received|Delivered-To):"
 _DELIVERY = r"(?:Message-ID|Date|MIME-Version|Received):"
 _MAIL = rf"(?i)(?:\d+ *\r?\n)?(?={_HEADER}*?{_SENDER})(?={_HEADER}*?{_DELIVERY})"
 # git starts a patch like a mailbox, always with the same date.
-_MAILBOX = rb"From (?!\w+ Mon Sep 17 00:00:00 2001).*\d:\d\d.*\n>?[!-9;-~]+:"
+_MAILBOX = rb"From (?!\w+ Mon Sep 17 00:00:00 2001)(?:.*\d:\d\d.*|\r?)\n>?[!-9;-~]+:"
 _HTML = r"(?is)\s*(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)*+<(?:!doctype\s+html|html|head|body)[\s>]"
 _MAN = r"""(?:(?:[.'].*)?\r?\n)*?\.(?:TH|Dd|Dt)\s"""
 _OFFICE = "doc docx docm dotx xls xlsx xlsm xlsb ppt pps pptx pptm ppsx odt ods odp ott epub rtf"
