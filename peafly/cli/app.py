@@ -28,7 +28,7 @@ COMMANDS = {
     "mcp": "serving",
 }
 QUERY_COMMANDS = ("search", "tui")
-SETTINGS = {"help_option_names": ["-h", "--help"]}
+SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
 def command_for(arguments: list[str]) -> tuple[Any, str, list[str]]:
@@ -40,7 +40,7 @@ def command_for(arguments: list[str]) -> tuple[Any, str, list[str]]:
         only_index = len(arguments) == 2 and arguments[0] == "--index"
         name, *rest = ["tui", *arguments] if only_index or not arguments else arguments
         if name in COMMANDS:
-            app = typer.Typer(add_completion=False)
+            app = typer.Typer(add_completion=False, rich_markup_mode=None)
             _register(app, name)
             return typer.main.get_command(app), f"peafly {name}", rest
     return whole_command(), "peafly", arguments
@@ -50,7 +50,7 @@ def whole_command() -> Any:
     """The command with all its subcommands, as help and completion see it."""
     from peafly.cli import pods
 
-    app = typer.Typer(context_settings=SETTINGS)
+    app = typer.Typer(context_settings=SETTINGS, rich_markup_mode=None)
     app.callback(invoke_without_command=True)(_peafly)
     for name in COMMANDS:
         _register(app, name)

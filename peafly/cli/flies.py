@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def hash(
     files: Annotated[
-        list[str] | None, typer.Argument(metavar="[FILE|-]...", description="Default: standard input.")
+        list[str] | None, typer.Argument(metavar="FILE|-", description="Default: standard input.")
     ] = None,
     fly_name: Annotated[
         str | None,
@@ -53,7 +53,7 @@ def _choose_fly(name: str | None, folder: str | None) -> "Fly":
 
 def train(
     sources: Annotated[
-        list[str], typer.Argument(metavar="SOURCE...", description="Folders and files to learn from.")
+        list[str], typer.Argument(metavar="SOURCE", description="Folders and files to learn from.")
     ],
     out: Annotated[str, typer.Option(metavar="FLY", description="The file to write.")],
     classic: Annotated[

@@ -19,7 +19,7 @@ app = typer.Typer(description="Share sources as one file, or bring your own data
 @app.command("export")
 def export_pod(
     file: Annotated[str, typer.Argument(metavar="FILE", description="The pod to write.")],
-    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", description="Crawled sources.")],
+    sources: Annotated[list[str], typer.Argument(metavar="SOURCE", description="Crawled sources.")],
     json: Json = False,
     folder: IndexFolder = None,
 ) -> None:

@@ -26,7 +26,7 @@ class QueryCommand(TyperCommand):
         try:
             ctx.params = {options[name].name: _convert(options[name], value) for name, value in given}
         except ValueError:
-            return super().parse_args(ctx, [*_spell(given), *(["--", *words] if words else [])])
+            super().parse_args(ctx, _spell(given))
         ctx.params["words"] = words
         return []
 
@@ -42,7 +42,7 @@ def _separate(arguments: list[str], options: dict[str, TyperOption]) -> tuple[Gi
         if argument == "--":
             words.extend(remaining)
         elif argument in options:
-            given.append((name, None if options[name].is_flag else next(remaining, "")))
+            given.append((name, None if options[name].is_flag else next(remaining, None)))
         elif name in options and not options[name].is_flag:
             given.append((name, value))
         else:
@@ -55,18 +55,21 @@ def _convert(option: TyperOption, text: str | None) -> object:
 
     Raises ValueError for whatever typer should explain or act on.
     """
-    if option.is_eager or text == "":
+    if option.is_flag and not option.is_eager:
+        return True
+    if text is None:
         raise ValueError(text)
-    if text is None or option.default is None:
-        return text or True
-    value = type(option.default)(text)
+    if option.default is None:
+        return text
+    kind: Any = type(option.default)
+    value = kind(text)
     if option.min is not None and value < option.min:
         raise ValueError(text)
     return value
 
 
 def _spell(given: Given) -> list[str]:
-    return [part for option in given for part in option if part]
+    return [part for option in given for part in option if part is not None]
 
 
 def _point_out_slips(words: list[str], options: dict[str, TyperOption]) -> None:

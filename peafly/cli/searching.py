@@ -22,7 +22,7 @@ Plain = Annotated[bool, typer.Option("--plain", description="Print path:line: sn
 
 def search(
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="QUERY...", description="What to look for.")
+        list[str] | None, typer.Argument(metavar="QUERY", description="What to look for.")
     ] = None,
     limit: Limit = 10,
     mode: ModeOption = Mode.hybrid,
@@ -39,16 +39,16 @@ def search(
     """Find the documents that have your words, or that mean the same.
 
     \b
-    peafly search why is vacuum slow              any of the words, or their meaning
-    peafly search git push --force                pasted text needs no quotes
-    peafly search '"write ahead log"'             a phrase
-    peafly search backup +postgres -mysql         must have, must not have
-    peafly search 'autovac*'                      a prefix
-    peafly search '(cat OR dog) AND food'         also NOT and XOR, in capitals
-    peafly search '~"heat transfer" NOT ~engine'  logic on meanings
-    peafly search invoice ext:pdf path:taxes      also site: title: from: to:
-    peafly search after:2024-03 --sort date       also before:
-    peafly search -- ls --help                    after --, everything is query
+    peafly search why is vacuum slow          # some words, or their meaning
+    peafly search git push --force            # pasted text needs no quotes
+    peafly search '"write ahead log"'         # a phrase
+    peafly search backup +postgres -mysql     # must have, must not have
+    peafly search 'autovac*'                  # a prefix
+    peafly search '(cat OR dog) AND food'     # also NOT and XOR
+    peafly search '~"car repair" NOT ~tyre'   # logic on meanings
+    peafly search invoice ext:txt path:taxes  # also site: title: from: to:
+    peafly search after:2024-03 --sort date   # also before:
+    peafly search -- ls --help                # all after -- is the query
 
     Exits 0 if it found something, 1 if not, and 2 on an error.
     """
@@ -92,7 +92,7 @@ def similar(
 
 
 def copies(json: Json = False, folder: IndexFolder = None) -> bool:
-    """List groups of documents that are copies or near-copies of each other."""
+    """List groups of documents that are copies or near-copies."""
     with open_index(folder) as index:
         groups = index.copies()
     for number, locations in enumerate(groups):

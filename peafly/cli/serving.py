@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def tui(
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="[QUERY]...", description="The query to start with.")
+        list[str] | None, typer.Argument(metavar="QUERY", description="The query to start with.")
     ] = None,
     mode: ModeOption = Mode.hybrid,
     choosing: Annotated[
@@ -62,11 +62,11 @@ def _offer_first_crawl(index: "Index") -> None:
 def mcp(
     sources: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[SOURCE]...", description="Serve only these folders, files, URLs or pods."),
+        typer.Argument(metavar="SOURCE", description="Serve only these folders, files, URLs or pods."),
     ] = None,
     folder: IndexFolder = None,
 ) -> None:
-    """Serve search, similar and read to an assistant, over MCP on standard input and output."""
+    """Let an assistant search the index. Serves search, similar and read over MCP on stdio."""
     if find_spec("mcp") is None:
         raise InputError("The MCP server is an extra. Add it with: pip install 'peafly[mcp]'")
     from peafly.mcp_server import build_server

@@ -1,7 +1,7 @@
 """Commands that decide what is in the index."""
 
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -14,21 +14,10 @@ from peafly.display.phrases import age, count, short_path
 Location = Annotated[str, typer.Argument(metavar="PATH|URL", description="A file, folder, page or source.")]
 
 
-def _option(panel: str, description: str, *names: str, **settings: Any) -> Any:
-    return typer.Option(
-        *names, description=description, rich_help_panel=panel, show_default=False, **settings
-    )
-
-
-SCOPE = "What to take (remembered for each source)"
-WEB = "Web (remembered for each source)"
-RANKING = "The whole index"
-
-
 def crawl(
     sources: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[PATH|URL]...", description="Folders, files and sites to add."),
+        typer.Argument(metavar="PATH|URL", description="Folders, files and sites to add."),
     ] = None,
     urls: Annotated[
         str | None,
@@ -39,27 +28,40 @@ def crawl(
     watch: Annotated[bool, typer.Option("--watch", description="Go on refreshing as files change.")] = False,
     include: Annotated[
         list[str] | None,
-        _option(SCOPE, "Take only what matches. May be repeated; '' clears.", metavar="GLOB"),
+        typer.Option(description="Take only what matches. May be repeated; '' clears.", metavar="GLOB"),
     ] = None,
     exclude: Annotated[
         list[str] | None,
-        _option(SCOPE, "Leave out what matches. May be repeated; '' clears.", metavar="GLOB"),
+        typer.Option(description="Leave out what matches. May be repeated; '' clears.", metavar="GLOB"),
     ] = None,
-    hidden: Annotated[bool | None, _option(SCOPE, "Take hidden files too.", "--hidden/--no-hidden")] = None,
+    hidden: Annotated[
+        bool | None, typer.Option("--hidden/--no-hidden", description="Take hidden files too.")
+    ] = None,
     no_ignore: Annotated[
-        bool | None, _option(SCOPE, "Take what .gitignore and the like name too.", "--no-ignore/--ignore")
+        bool | None,
+        typer.Option("--no-ignore/--ignore", description="Take what .gitignore and the like name too."),
     ] = None,
-    depth: Annotated[int | None, _option(WEB, "Follow links this many steps.", metavar="N", ge=0)] = None,
-    max_pages: Annotated[int | None, _option(WEB, "Stop after this many pages.", metavar="N", ge=1)] = None,
+    depth: Annotated[
+        int | None, typer.Option(description="Follow links this many steps.", metavar="N", ge=0)
+    ] = None,
+    max_pages: Annotated[
+        int | None, typer.Option(description="Stop after this many pages.", metavar="N", ge=1)
+    ] = None,
     delay: Annotated[
-        float | None, _option(WEB, "The pause between requests to a host.", metavar="SECONDS", ge=0)
+        float | None,
+        typer.Option(description="The pause between requests to a host.", metavar="SECONDS", ge=0),
     ] = None,
     fly: Annotated[
         str | None,
-        _option(RANKING, "Move to this fly: learned, classic or a trained file.", "--fly", metavar="FLY"),
+        typer.Option(
+            "--fly",
+            description="Move the index to this fly: learned, classic or a trained file.",
+            metavar="FLY",
+        ),
     ] = None,
     language: Annotated[
-        str | None, _option(RANKING, "Stem words as in this language, such as german.", metavar="NAME")
+        str | None,
+        typer.Option(description="Stem words as in this language, such as german.", metavar="NAME"),
     ] = None,
     cluster: Annotated[
         str | None,
@@ -68,7 +70,10 @@ def crawl(
     json: Json = False,
     folder: IndexFolder = None,
 ) -> None:
-    """Add folders, files and sites to the index. With none named, refresh the known ones."""
+    """Add folders, files and sites to the index. With none named, refresh the known ones.
+
+    The options from --include to --delay are remembered for each source.
+    """
     with open_index(folder) as index:
         (watch_and_report if watch else crawl_and_report)(
             index,
@@ -106,7 +111,7 @@ def why(location: Location, json: Json = False, folder: IndexFolder = None) -> b
 
 
 def forget(location: Location, json: Json = False, folder: IndexFolder = None) -> None:
-    """Remove a file, folder, page or source without trace, and keep it out of later refreshes."""
+    """Remove a file, folder, page or source without trace. Later refreshes leave it out."""
     with open_index(folder) as index, progress_bar("forgetting"):
         report = index.forget(location)
     if json:

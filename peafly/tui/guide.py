@@ -11,7 +11,7 @@ QUERIES = {
     '"write ahead log"': "a phrase",
     "+postgres -mysql": "must have, must not have",
     "(cat OR dog) AND food": "also NOT and XOR, in capitals",
-    '~"heat transfer" NOT ~engine': "logic on meanings",
+    '~"car repair" NOT ~tyre': "logic on meanings",
     "ext:pdf path:taxes": "also site: title: from: to:",
     "after:2024-03": "also before:",
 }

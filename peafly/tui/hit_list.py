@@ -71,7 +71,7 @@ def _tight_entry(hit: "Hit", freshness: str, width: int) -> list[Text]:
     place = hits.place(hit)
     heading = hits.title(hit, freshness, width - len(GAP) - min(len(place), width // 2))
     heading.append(GAP + clip_start(place, width - heading.cell_len - len(GAP)), hits.PLACE)
-    return [clip(heading, width), *_snippet(hit, width, 1)]
+    return [clip(heading, width), Text.assemble(GAP, *_snippet(hit, width - len(GAP), 1))]
 
 
 def _snippet(hit: "Hit", width: int, rows: int) -> list[Text]:

@@ -33,9 +33,10 @@ PDF_VIEWER_ARGUMENTS = {
     "qpdfview": ("{path}#{number}",),
 }
 # A system's opener runs scripts, launchers and programs, so it is given only these kinds of file.
-VIEWED_SUFFIXES = frozenset(
-    [".doc", ".docx", ".eml", ".emlx", ".epub", ".htm", ".html", ".odp", ".ods", ".odt", ".pdf", ".ppt", ".pptx", ".rtf", ".xhtml", ".xls", ".xlsx"]
-)
+VIEWED_SUFFIXES = {
+    *(".pdf", ".epub", ".htm", ".html", ".xhtml", ".eml", ".emlx", ".rtf"),
+    *(".doc", ".docx", ".ppt", ".pptx", ".xls", ".xlsx", ".odt", ".odp", ".ods"),
+}
 SYSTEM_OPENERS = {"darwin": "open", "win32": "explorer"}
 # cmd.exe reads the arguments of a batch file, such as VS Code's launcher, as commands.
 BATCH_SUFFIXES = (".bat", ".cmd")

@@ -16,8 +16,8 @@ from peafly.tui.rows import Row, row, wrap
 if TYPE_CHECKING:
     from peafly.results import Hit
 
-MATCH = "bold black on yellow"
-CURRENT_MATCH = "bold reverse red"
+MATCH = "bold not dim black on yellow"
+CURRENT_MATCH = "bold not dim reverse red"
 # A longer line, such as minified code, is laid out in blocks of this many characters.
 BLOCK = 4000
 TAB_COLUMNS = 4
