@@ -31,5 +31,5 @@ def test_slips_are_not_real_words(word):
 def test_stop_words_leave_the_subject(language):
     question, subject = QUESTIONS[language]
     ignored = stop_words(known_language(language))
-    assert set(fold(question)[0].split()) - ignored == subject
+    assert {fold(word)[0] for word in question.split()} - ignored == subject
     assert all(fold(word)[0] == word for word in ignored)
