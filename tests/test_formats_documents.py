@@ -157,9 +157,10 @@ LOCK = f"/ID[<00><00>]/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<{'11' * 32}>/U<{
         ("a.pdf", bytes(1000), "damaged"),
         ("a.docx", docx()[:200], "damaged"),
         ("a.xlsx", docx()[:200], "damaged"),
+        ("a.xlsx", b"\xd0\xcf\x11\xe0" + "EncryptedPackage\0".encode("utf-16-le"), "encrypted"),
         ("a.zip", package({"notes.txt": "words"}), "archive"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_causes(name, data, cause):
     with pytest.raises(Unreadable) as raised:

@@ -23,6 +23,8 @@ _CAUSES = {
 }
 # Every Office Open XML, OpenDocument and EPUB package names one of these among its first entries.
 _PACKAGE_ENTRY = re.compile(rb"\[Content_Types\]\.xml|_rels/|docProps/|mimetype|word/|xl/|ppt/")
+# A password wraps the package in a container of the old kind, as a stream of this name.
+_ENCRYPTED_STREAM = "EncryptedPackage\0".encode("utf-16-le")
 _METADATA_ENTRIES = r"docProps/core\.xml|meta\.xml|.*\.opf"
 _MARGIN_ENTRIES = r"word/(?:header|footer|comments)\d*\.xml|xl/comments\d*\.xml|ppt/comments/[^/]*\.xml"
 _MAX_ENTRIES = 100
@@ -40,6 +42,8 @@ def read(content: Content) -> Iterator[Document]:
     if is_zip and not named and not _PACKAGE_ENTRY.search(content.head):
         raise Unreadable("archive", "unpack it to index what it holds")
     data = content.data()
+    if not is_zip and _ENCRYPTED_STREAM in data:
+        raise Unreadable("encrypted", "it needs a password")
     format = anydoc.format_from_bytes(data) or named
     if format is None:
         raise Unreadable("archive" if is_zip else "unsupported format")
