@@ -141,7 +141,7 @@ def test_stale_hits_are_marked_and_forget_removes_them(peafly):
     changed.write_text("something else")
     gone.unlink()
     output = peafly("search", "heron").stdout
-    assert "one.txt  ! changed since the crawl" in output
+    assert "one.txt  ! file changed" in output
     assert "two.txt  ! file is gone" in output
     assert "1 document" in peafly("forget", "a/one.txt").stderr
     assert names(peafly.json("search", "heron")) == ["two.txt"]

@@ -35,7 +35,9 @@ def tui(
 
     from peafly.tui.screen import Screen
 
-    with open_index(folder) as index, create_app_session_from_tty():
+    # Never closed, because a slow search may still be reading it when the user leaves.
+    index = open_index(folder)
+    with create_app_session_from_tty():
         # What the imports made lives as long as the screen, so the collector need never look at it.
         gc.freeze()
         gc.enable()

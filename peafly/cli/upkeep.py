@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def status(json: Json = False, folder: IndexFolder = None) -> None:
-    """Show the index's size, age and sources, and what they skip."""
+    """Show the size, age and sources of the index, and what they skip."""
     with open_index(folder) as index:
         state = index.status()
     if json:

@@ -23,7 +23,7 @@ MEANING = "magenta"
 WARNING = "bold magenta"
 QUIET = "dim"
 
-STALE_MARKS = {"changed": "changed since the crawl", "vanished": "file is gone"}
+STALE_MARKS = {"changed": "file changed", "vanished": "file is gone"}
 _SPACES = re.compile(r"\s+")
 _URL_PUNCTUATION = "%/:?#[]@!$&'()*+,;="
 

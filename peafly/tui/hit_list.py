@@ -19,6 +19,8 @@ SNIPPET_ROWS = 2
 ROOMY_ENTRY_ROWS = SNIPPET_ROWS + 3
 TIGHT_ENTRY_ROWS = 2
 MIN_ROOMY_ENTRIES = 4
+MIN_NARROW_ROOMY_ENTRIES = 2
+MIN_TIGHT_COLUMNS = 60
 SHARE_BEFORE_MATCH = 1 / 4
 
 
@@ -38,7 +40,9 @@ class HitList:
 
     def draw(self, width: int, height: int) -> list[Row]:
         answer = self._session.answer
-        roomy = height >= MIN_ROOMY_ENTRIES * ROOMY_ENTRY_ROWS
+        # A title and a place share a row badly in a narrow list.
+        entries_needed = MIN_ROOMY_ENTRIES if width >= MIN_TIGHT_COLUMNS else MIN_NARROW_ROOMY_ENTRIES
+        roomy = height >= entries_needed * ROOMY_ENTRY_ROWS
         self._entry_rows = ROOMY_ENTRY_ROWS if roomy else TIGHT_ENTRY_ROWS
         self.entries_in_sight = max(1, (height + roomy) // self._entry_rows)
         if answer is not self._drawn_answer or (width, height) != self._drawn_for:
@@ -79,8 +83,8 @@ def _snippet(hit: "Hit", width: int, rows: int) -> list[Text]:
     text = hits.lit(hit.snippet, hit.highlights)
     room = width * rows
     if text.spans and text.cell_len > room:
-        match = text.spans[0].start
-        earliest = min(match - int(room * SHARE_BEFORE_MATCH), len(text) - room * 3 // 4)
+        match, lead = text.spans[0].start, int(room * SHARE_BEFORE_MATCH)
+        earliest = min(match - lead, len(text) - (room - lead))
         if earliest > 0:
             text = Text.assemble(ELLIPSIS, text[text.plain.find(" ", earliest, match) + 1 or earliest :])
     lines = [text] if rows == 1 else wrap(text, width)

@@ -63,7 +63,7 @@ class Session:
         self._reader: Worker[Preview] = Worker(repaint)
         self._previewed: Hit | None = None
         self._patience = 0.0
-        self._started = False
+        self._started = self._warm = False
 
     @property
     def is_settled(self) -> bool:
@@ -121,7 +121,8 @@ class Session:
             yield self._describe_index(question) if question.is_blank else self._search(question)
         except (PeaflyError, OSError) as error:
             yield Answer(question, remark=phrases.cause(error))
-        if question.is_blank:
+        if question.is_blank and not self._warm:
+            self._warm = True
             # Load the fly and the kernels now, so that the first key does not pay for them.
             with suppress(PeaflyError, OSError):
                 self.index.search("warm", 1)
