@@ -281,3 +281,22 @@ def test_bad_input_costs_one_page_each(network, memory, monkeypatch):
     }
     assert {"/good", "/mapped"} < set(memory.texts)
     assert server.repeated() == []
+
+
+def test_a_calendar_of_months_and_days_ends_and_a_blog_is_no_calendar(network, memory):
+    posts = {f"/2024/01/{'a' * n}": page(f"post {n}", "a" * (n + 1)) for n in range(1, 31)}
+    server = network.serve(posts | {"/": page("front", "/2024/01/a", "/events/2024-1")})
+    for n in range(1, 200):
+        server.pages[f"/events/2024-{n}"] = page("month", f"2024-{n}-1")
+        server.pages[f"/events/2024-{n}-1"] = page("day", f"2024-{n + 1}")
+    texts = memory.crawl(server.url).texts
+    assert (set(posts) < set(texts), len(texts)) == (True, 1 + 30 + 13)
+
+
+def test_a_large_sitemap_is_remembered_in_part_and_still_serves_another_folder(network, memory):
+    listed = ["/a/hidden", "/b/hidden", *(f"/c/{n}" for n in range(2000))]
+    server = network.serve({path: page(path) for path in ["/a/", "/b/", *listed[:2]]})
+    server.pages["/sitemap.xml"] = sitemap(*listed)
+    memory.crawl(server.url + "/a/")
+    assert memory.records[f"sitemap:{server.url}/sitemap.xml"].links == [server.url + "/a/hidden"]
+    assert "/b/hidden" in memory.crawl(server.url + "/b/", name="b").texts

@@ -96,3 +96,14 @@ def test_an_untrusted_certificate_is_refused(network, memory, tmp_path):
     server = network.serve({"/": Answer(b"secret")}, tls=tls)
     assert memory.crawl(server.url).skipped == {"/": "certificate not trusted"}
     assert server.log == []
+
+
+def test_a_site_that_turns_private_must_be_named_again(network, public, memory):
+    public.pages["/"] = page("outside")
+    inner = network.serve({"/": page("inside")}, at=(PRIVATE, 80))
+    memory.crawl("http://site.test/")
+    network.names["site.test"] = [[PRIVATE]]
+    for _ in range(2):
+        assert memory.crawl("http://site.test/", is_refresh=True).texts == {"http://site.test/": "outside"}
+    assert inner.log == []
+    assert memory.crawl("http://site.test/").texts == {"http://site.test/": "inside"}

@@ -15,6 +15,8 @@ from peafly.web.sitemaps import read_sitemap
     [
         ("HTTP://Example.TEST:80/a/../b#top", "http://example.test/b"),
         ("example.test", "https://example.test/"),
+        ("127.0.0.1:8000/a", "http://127.0.0.1:8000/a"),
+        ("wiki/a", "http://wiki/a"),
         ("example.test:8443/a", "https://example.test:8443/a"),
         ("https://a.test/%7euser/%c3%a9/é x", "https://a.test/~user/%C3%A9/%C3%A9%20x"),
         ("https://a.test/a%2fb", "https://a.test/a%2Fb"),
@@ -66,6 +68,7 @@ def test_only_the_open_internet_is_public():
 
 
 TYPED = "# reading\n\na.test/one  # good\r\n  https://b.test/two#part\nhttps://a.test/one\n"
+NOTES = "<https://a.test/one>\n- [Two](https://b.test/two), later\n* a.test/one\tOne\nb.test/two - two\n"
 BOOKMARKS = """<!DOCTYPE NETSCAPE-Bookmark-file-1>
 <DL><p><DT><H3>Bar</H3><DL><p><DT><A HREF="https://a.test/one" ADD_DATE="1">One</A></DL><p>
 <DT><A HREF="https://b.test/two">Two</A></DL>"""
@@ -73,7 +76,7 @@ NESTED = {"roots": {"bar": {"children": [{"url": "https://a.test/one"}, {"uri": 
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("text", [TYPED, BOOKMARKS, json.dumps(NESTED)])
+@pytest.mark.parametrize("text", [TYPED, NOTES, BOOKMARKS, json.dumps(NESTED)])
 def test_lists_as_people_keep_them(tmp_path, text, encoding):
     (tmp_path / "list").write_bytes(text.encode(encoding))
     addresses = read_list(str(tmp_path / "list"))
@@ -110,5 +113,5 @@ BOTH = ["https://a.test/1", "https://a.test/2?a=1&b=2"]
     ids=range(9),
 )
 def test_sitemaps(body, links, broken):
-    record = read_sitemap(body, "https://a.test/sitemap.xml")
+    record = read_sitemap(body, "https://a.test/sitemap.xml", "https://a.test/")
     assert (record.links, bool(record.problem)) == (links, broken)

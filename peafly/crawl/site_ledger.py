@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from peafly.crawl.report import Progress, Verdict
 from peafly.crawl.sources import Source, load_sources, save_source
+from peafly.folders.forgotten import Forgotten
 from peafly.web import urls
 from peafly.web.frontier import link_rule
 from peafly.web.records import SITEMAP_PREFIX, LimitReached, PageRecord, Problem, Refused, Site, Visited
@@ -131,22 +133,22 @@ def why(view: View, url: str) -> Verdict:
     else:
         other = record.redirect or record.copy_of
         reason = f"{'redirects to' if record.redirect else 'is a copy of'} {other}"
-        remedy, cause = f"See: peafly why {other}", None if record.redirect else COPY
+        remedy, cause = f"See: peafly why {shlex.quote(other)}", None if record.redirect else COPY
     when = datetime.fromtimestamp(record.checked).astimezone()
-    return Verdict(url, record.indexed, reason, remedy, cause, when, min(record.places))
+    return Verdict(url, record.indexed, f"{reason}.", remedy, cause, when, min(record.places))
 
 
 def _why_unvisited(view: View, url: str) -> Verdict:
-    remedy = f"Name it to add it: peafly crawl {url}"
+    remedy = f"Name it to add it: peafly crawl {shlex.quote(url)}"
     for source in load_sources(view).values():
         listed = url in source.state.get("urls", ())
         if listed or (source.kind == "site" and urls.is_within(url, urls.folder(source.location))):
             site = Site(source.location, [], include=source.options.include, exclude=source.options.exclude)
             if rule := site.rule_against(url) or (None if listed else link_rule(url)):
-                return Verdict(url, False, f"is not indexed: {rule}", remedy, rule.cause, None, site.name)
-            reason = "has not been reached: no page that was crawled links to it, or a limit came first"
+                return Verdict(url, False, f"is not indexed: {rule}.", remedy, rule.cause, None, site.name)
+            reason = "has not been reached: no page that was crawled links to it, or a limit came first."
             return Verdict(url, False, reason, remedy, source=site.name)
-    return Verdict(url, False, "is outside every site that was crawled", remedy)
+    return Verdict(url, False, "is outside every site that was crawled.", remedy)
 
 
 def forget(view: View, writer: Writer, location: str) -> Callable[[str], bool]:
@@ -157,6 +159,8 @@ def forget(view: View, writer: Writer, location: str) -> Callable[[str], bool]:
         return url == location or (location.endswith("/") and url.startswith(location))
 
     doomed = set(_other_addresses(view, location))
+    for url in doomed:
+        Forgotten(view).mark(writer, url)
     lost: dict[str, list[int]] = defaultdict(list)
     for key, stored in view.items(TABLE):
         record = PageRecord.from_json(stored)

@@ -11,7 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from peafly.crawl.site_ledger import Tally, forget, keys_by_source, load_record, save_record, why
-from peafly.crawl.site_sources import canonical, current_addresses, name_list, name_site
+from peafly.crawl.site_sources import NamedSource, canonical, current_addresses, name_list, name_site
 from peafly.crawl.sources import Source, save_source
 from peafly.web.records import DEFAULT_DELAY, LimitReached, PageRecord, Refused, Site, Visited
 
@@ -72,6 +72,7 @@ def _plan(crawl: Crawl, sources: list[Source], known: dict[str, set[str]], tally
                     name,
                     list(each.starts),
                     is_list=source.kind == "list",
+                    is_refresh=not isinstance(source, NamedSource),
                     depth=options.depth,
                     max_pages=options.max_pages,
                     include=options.include,

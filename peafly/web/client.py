@@ -69,14 +69,14 @@ class Client:
     """What the requests of one crawl share: the guard, the proxies and the room for large bodies."""
 
     def __init__(self) -> None:
-        self._guard = AddressGuard()
+        self.guard = AddressGuard()
         self._proxies = urllib.request.getproxies()
         self._large_bodies = asyncio.Semaphore(LARGE_BODIES_AT_ONCE)
 
     def open_session(self) -> aiohttp.ClientSession:
         # trust_env stays off, since it would also send the passwords in .netrc.
         return aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(resolver=self._guard),
+            connector=aiohttp.TCPConnector(resolver=self.guard),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"User-Agent": USER_AGENT, "Accept": _ACCEPT},
             timeout=aiohttp.ClientTimeout(),
@@ -85,7 +85,7 @@ class Client:
 
     async def admit(self, url: str, named: bool) -> None:
         try:
-            await self._guard.admit(urls.hostname(url), named)
+            await self.guard.admit(urls.hostname(url), named)
         except OSError as error:
             # Behind a proxy, outside names often do not resolve here.
             if not self._proxy_for(url):

@@ -191,12 +191,9 @@ class Crawler:
         old = self._record(visit.key)
         pending = self._pending[visit.key] = _Pending(visit, old, Fetched(old))
         fresh = visit.key in self._settled or (old.checked >= frontier.site.fresh_since and not old.failure)
-        lacks_links = frontier.follows_links(visit) and old.links is None and bool(old.digest)
-        if visit.afresh or not fresh or (lacks_links and not old.redirect and not old.failure):
-            want_links = bool(
-                frontier.site.has_links or old.links or urls.host(visit.url) in self._followed_hosts
-            )
-            pending.fetched = await fetch_page(host, frontier.site, visit, old, self._isolate, want_links)
+        lacks_links = frontier.follows_links(visit) and old.lacks_links(visit.place.root) and not old.failure
+        if visit.afresh or lacks_links or not fresh:
+            pending.fetched = await self._fetch(host, frontier.site, visit, old)
         record = pending.fetched.record
         for link in pending.fetched.malformed_links:
             frontier.refusals.append(Refused(visit.source, link, Problem("malformed URL", f"in {visit.url}")))
@@ -209,6 +206,16 @@ class Crawler:
         else:
             await self._settle(pending)
         await self._report_refusals(frontier)
+
+    async def _fetch(self, host: Host, site: Site, visit: Visit, old: PageRecord) -> Fetched:
+        guard, hostname = self._client.guard, urls.hostname(visit.url)
+        if old.public and site.is_refresh:
+            guard.expect_public(hostname)
+        want_links = site.has_links or bool(old.links) or urls.host(visit.url) in self._followed_hosts
+        fetched = await fetch_page(host, site, visit, old, self._isolate, want_links)
+        public = guard.found_public(hostname) or (old.public and bool(fetched.record.failure))
+        fetched.record = replace(fetched.record, checked=time.time(), public=public)
+        return fetched
 
     async def _may_visit(self, visit: Visit) -> bool:
         """A refusal here is about the way to the address, so it leaves the address's own record alone."""

@@ -25,6 +25,8 @@ MAX_PART_REPEATS = 3
 MAX_CALENDAR_STEPS = 12
 MAX_REMEMBERED_REFUSALS = 100_000
 
+_CALENDAR = Problem("endless calendar", f"over {MAX_CALENDAR_STEPS} steps from date to date")
+_ENDS_IN_NUMBER = re.compile(r"[-/=]\d+(/|\.\w+)?$")
 _NUMBER = re.compile(r"\d+")
 _DATED = re.compile(r"calendar|\bcal\b|[?&](year|month|week|day|date)=|(19|20)\d\d[-/]\d", re.IGNORECASE)
 _SITEMAP_NAME = re.compile(r"sitemap[^/]*\.xml(\.gz)?$", re.IGNORECASE)
@@ -52,7 +54,7 @@ class Frontier:
         """Filled as visits are made; the caller empties it."""
         self._reached: set[str] = set()
         self._depths: dict[str, dict[str, int]] = {}
-        self._refused: set[str] = set()
+        self._refused: dict[str, Problem] = {}
         self._sitemaps = 0
         self._counted = {key for key in site.known if not key.startswith(SITEMAP_PREFIX)}
         self.max_pages = site.max_pages or DEFAULT_MAX_PAGES + (len(site.starts) if site.is_list else 0)
@@ -99,7 +101,10 @@ class Frontier:
 
     def _link(self, parent: Visit, url: str) -> Iterator[Visit]:
         depth = parent.place.depth + 1
-        if self._depths.get(parent.place.root, {}).get(url, depth + 1) <= depth or url in self._refused:
+        if self._depths.get(parent.place.root, {}).get(url, depth + 1) <= depth:
+            return
+        # A page at the far end of a calendar may also be one link from the front page.
+        if self._refused.get(url, _CALENDAR) != _CALENDAR:
             return
         steps = parent.calendar_steps + 1 if _is_calendar_step(parent.url, url) else 0
         if _SITEMAP_NAME.search(url):
@@ -176,8 +181,8 @@ class Frontier:
             cut.examples.add(key)
 
     def _refuse(self, url: str, problem: Problem) -> None:
-        if len(self._refused) < MAX_REMEMBERED_REFUSALS:
-            self._refused.add(url)
+        if url not in self._refused and len(self._refused) < MAX_REMEMBERED_REFUSALS:
+            self._refused[url] = problem
             self.refusals.append(Refused(self.site.name, url, problem))
 
 
@@ -187,7 +192,7 @@ def link_rule(url: str, calendar_steps: int = 0) -> Problem | None:
     if _NO_TEXT.search(path):
         return Problem("media or archive")
     if calendar_steps > MAX_CALENDAR_STEPS:
-        return Problem("endless calendar", f"over {MAX_CALENDAR_STEPS} steps from date to date")
+        return _CALENDAR
     parts = path.split("/")[1:]
     if len(parts) > MAX_PATH_PARTS:
         return Problem("endless path", f"it has over {MAX_PATH_PARTS} parts")
@@ -197,8 +202,10 @@ def link_rule(url: str, calendar_steps: int = 0) -> Problem | None:
 
 
 def _is_calendar_step(parent: str, url: str) -> bool:
-    dated = _DATED.search(url, len(urls.origin(url)))
-    return bool(dated) and _NUMBER.sub("0", parent) == _NUMBER.sub("0", url)
+    """From a month to the next, or to one of its days. A blog's dated posts end in words, and are not."""
+    if not all(_DATED.search(each, len(urls.origin(each))) for each in (url, parent)):
+        return False
+    return bool(_ENDS_IN_NUMBER.search(url)) or _NUMBER.sub("0", parent) == _NUMBER.sub("0", url)
 
 
 def _moved_root(start: Visit, target: str) -> str:

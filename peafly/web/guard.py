@@ -47,16 +47,22 @@ class AddressGuard(AbstractResolver):
         if not named and False in self._public_answers[hostname]:
             raise PrivateAddressError(hostname)
 
+    def expect_public(self, hostname: str) -> None:
+        self._public_answers.setdefault(hostname, frozenset([True]))
+
+    def found_public(self, hostname: str) -> bool:
+        return True in self._public_answers.get(hostname, ())
+
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
     ) -> list[ResolveResult]:
         answers = await self._look_up(host, port)
-        # A host that was never admitted is the user's proxy.
-        if True not in self._public_answers.get(host, ()):
+        # This is a private host that was admitted, or the user's proxy.
+        if not self.found_public(host):
             return answers
         if public := [answer for answer in answers if is_public(answer["host"])]:
             return public
-        raise FetchError("private address", f"{host} was public, and now points to a private address")
+        raise FetchError("private address", f"{host} was public and no longer is; name it to crawl it")
 
     async def _look_up(self, hostname: str, port: int) -> list[ResolveResult]:
         try:

@@ -6,7 +6,6 @@ import email.utils
 import hashlib
 import re
 import sys
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -50,7 +49,7 @@ def make_request(site: Site, visit: Visit) -> Request:
     origin = urls.origin(visit.url)
     if origin in site.locked:
         raise FetchError("needs a password", "crawl its address again with the password in it")
-    login = site.logins.get(origin) if visit.place.named else None
+    login = site.logins.get(origin)
     return Request(visit.url, visit.place.named, {"Authorization": login} if login else {})
 
 
@@ -61,7 +60,8 @@ async def fetch_page(
     try:
         request = make_request(site, visit)
         validators = {"If-None-Match": old.etag, "If-Modified-Since": old.modified}
-        revisiting = any(validators.values()) and not visit.afresh and not (want_links and old.links is None)
+        needs_body = visit.afresh or (want_links and old.lacks_links(visit.place.root))
+        revisiting = any(validators.values()) and not needs_body
         if revisiting:
             request.headers |= {name: value for name, value in validators.items() if value}
         async with contextlib.AsyncExitStack() as room:
@@ -69,13 +69,10 @@ async def fetch_page(
             if respelt := _respelling(reply, visit.url):
                 reply = await host.get(replace(request, url=respelt), site.delay, room, old.failure)
             if revisiting and reply.status == _NOT_MODIFIED:
-                fetched = Fetched(replace(old, failure=None))
-            else:
-                fetched = await _understand(reply, visit, old, isolate, want_links)
+                return Fetched(replace(old, failure=None))
+            return await _understand(reply, visit, old, isolate, want_links)
     except FetchError as error:
-        fetched = Fetched(replace(old, failure=error.problem))
-    fetched.record = replace(fetched.record, checked=time.time())
-    return fetched
+        return Fetched(replace(old, failure=error.problem))
 
 
 def _respelling(reply: Reply, url: str) -> str | None:
@@ -102,7 +99,7 @@ async def _understand(
     if visit.guessed and _is_html(reply):
         return Fetched(PageRecord())
     if visit.is_sitemap:
-        fetched = Fetched(await asyncio.to_thread(read_sitemap, reply.body, visit.url))
+        fetched = Fetched(await asyncio.to_thread(read_sitemap, reply.body, visit.url, visit.place.root))
     else:
         fetched = await _read(reply, visit.url, isolate, want_links)
     problem = fetched.record.problem
@@ -146,11 +143,7 @@ async def _read(reply: Reply, url: str, isolate: Isolate, want_links: bool) -> F
         if reply.is_media:
             problem = Problem("media or archive", reply.media_type)
         elif _is_html(reply):
-            arguments = reply.body, url, reply.charset
-            if len(reply.body) > ISOLATED_PAGE_BYTES:
-                page = await asyncio.to_thread(isolate, read_page, *arguments)
-            else:
-                page = read_page(*arguments)
+            page = await _parse(reply, url, isolate)
             rules |= page.robots
             fetched = _from_page(page, url, want_links)
             if page.needs_javascript:
@@ -170,6 +163,14 @@ async def _read(reply: Reply, url: str, isolate: Isolate, want_links: bool) -> F
     links = [] if rules & {"nofollow", "none"} else fetched.record.links
     fetched.record = replace(fetched.record, links=links, problem=problem)
     return fetched
+
+
+async def _parse(reply: Reply, url: str, isolate: Isolate) -> Page:
+    if len(reply.body) <= ISOLATED_PAGE_BYTES:
+        # Whatever goes wrong here goes wrong again below, where it costs only this page and gets a name.
+        with contextlib.suppress(Exception):
+            return read_page(reply.body, url, reply.charset)
+    return await asyncio.to_thread(isolate, read_page, reply.body, url, reply.charset)
 
 
 def _is_html(reply: Reply) -> bool:

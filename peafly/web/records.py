@@ -32,6 +32,8 @@ class Site:
     starts: list[str]
     """Normal URLs that the user named."""
     is_list: bool = False
+    is_refresh: bool = False
+    """It was not named for this crawl, so a host that was public may not have turned private."""
     depth: int | None = None
     max_pages: int | None = None
     include: Collection[str] = ()
@@ -112,6 +114,8 @@ class PageRecord:
     places: dict[str, Place] = field(default_factory=dict)
     """By the name of each source that owns the page."""
     checked: float = 0.0
+    public: bool = False
+    """Its host had a public address."""
     indexed: bool = False
     size: int = 0
     digest: str = ""
@@ -119,6 +123,8 @@ class PageRecord:
     modified: str = ""
     links: list[str] | None = None
     """Paths on the same host, or a sitemap's URLs. None if they were not looked for."""
+    links_within: str = ""
+    """If set, only the links within this folder were kept."""
     sitemaps: list[str] | None = None
     redirect: str = ""
     permanent: bool = False
@@ -129,15 +135,22 @@ class PageRecord:
     failure: Problem | None = None
     """Why the last attempt got no usable reply. The other fields are from before it."""
 
+    def lacks_links(self, root: str) -> bool:
+        """Whether the page must be read again before its links within `root` can be followed."""
+        if self.links is None:
+            return bool(self.size) and not self.redirect
+        return not root.startswith(self.links_within)
+
     def to_json(self) -> dict[str, Any]:
         values = ((name, getattr(self, name)) for name in self.__slots__)
         return {name: value for name, value in values if value or value == []}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "PageRecord":
-        places = {source: Place(*place) for source, place in stored["places"].items()}
-        problems = {name: Problem(*stored[name]) for name in ("problem", "failure") if name in stored}
-        return cls(**stored | problems | {"places": places})
+        fields = dict(stored, places={source: Place(*place) for source, place in stored["places"].items()})
+        for name in fields.keys() & {"problem", "failure"}:
+            fields[name] = Problem(*fields[name])
+        return cls(**fields)
 
 
 @dataclass(slots=True)

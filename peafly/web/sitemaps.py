@@ -14,10 +14,12 @@ from peafly.web.records import PageRecord, Problem
 MAX_SITEMAP_BYTES = 50 * 2**20
 MAX_SITEMAP_URLS = 50_000
 MAX_NESTING = 20
+# A small sitemap is remembered whole, so that it serves every source on its site.
+MAX_URLS_KEPT_WHOLE = 1000
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
-def read_sitemap(body: bytes, url: str) -> PageRecord:
+def read_sitemap(body: bytes, url: str, root: str) -> PageRecord:
     """The pages and further sitemaps listed. A broken sitemap gives those before the fault."""
     pages: list[str] = []
     sitemaps: list[str] = []
@@ -31,7 +33,9 @@ def read_sitemap(body: bytes, url: str) -> PageRecord:
             raise ValueError(f"it lists over {MAX_SITEMAP_URLS:,} addresses")
     except (ElementTree.ParseError, ValueError, LookupError, OSError, EOFError, zlib.error) as error:
         problem = Problem("broken sitemap", str(error))
-    return PageRecord(links=pages, sitemaps=sitemaps, problem=problem)
+    within = root if len(pages) > MAX_URLS_KEPT_WHOLE else ""
+    pages = [page for page in pages if not within or urls.is_within(page, within)]
+    return PageRecord(links=pages, links_within=within, sitemaps=sitemaps, problem=problem)
 
 
 def _entries(body: bytes) -> Iterator[tuple[bool, str]]:

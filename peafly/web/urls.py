@@ -21,6 +21,8 @@ _PATH_SESSION = re.compile(r";jsessionid=[^/]*", re.IGNORECASE)
 _LOGIN = re.compile(r"^(https?://)([^/@]*)@")
 # "example.org:8080/a" has a port, while "mailto:a" has a scheme.
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(/|$))(?![^/]+@[^/]+/)", re.IGNORECASE)
+# As in browsers: a port, a bare IP address or a name without a dot is a server that seldom has TLS.
+_PLAIN_HTTP_HOST = re.compile(r"([^/@]+:(?!8?443\b)\d+|[\d.]+|\[[^/]+\]|[\w-]+)([/?#]|$)")
 _HOST_PORT = re.compile(r":\d+$")
 _NO_BASE = "about:blank"
 
@@ -64,7 +66,12 @@ def _plainest_escape(escape: re.Match[str]) -> str:
 def read_typed(text: str) -> tuple[str, str | None]:
     """Read an address as people type it: the normal URL, and an Authorization header if it had a login."""
     text = text.strip()
-    url = absolute(text if _SCHEME.match(text) else "https://" + text.removeprefix("//"))
+    if len(text) > MAX_URL_LENGTH:
+        raise ValueError("too long")
+    if not _SCHEME.match(text):
+        text = text.removeprefix("//")
+        text = ("http://" if _PLAIN_HTTP_HOST.match(text) else "https://") + text
+    url = absolute(text)
     login = _LOGIN.match(url)
     if not login:
         return normalise(url), None
