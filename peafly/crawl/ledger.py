@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal, TypedDict
+from collections.abc import Container, Iterator
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
-from peafly.folders.listing import same_content, size_in, stamp_of
+from peafly.folders.stamps import same_content, size_in, stamp_of
 
 if TYPE_CHECKING:
     from peafly.store.store import View
@@ -26,13 +26,13 @@ UNSETTLED = "0"
 class FolderRecord(TypedDict):
     files: dict[str, str]
     """The stamp of each file by name. A file is listed here before it has documents or a record."""
-    unread: dict[str, str]
-    """For those of `files` that gave no text, the cause."""
+    problems: dict[str, list[Any]]
+    """For those of `files` that were not read in full: the cause, and how many documents they have anyway."""
     folders: list[str]
     left_out: dict[str, int]
     """Counts by cause. Names are not kept: some are secret or forgotten."""
     anchor: list[int] | None
-    """The device and inode of a source or mount point, by which a disk that is gone differs from an emptied one."""
+    """The identity of a source or mount point, by which a disk that is gone differs from an emptied one."""
 
 
 class FileRecord(TypedDict):
@@ -52,12 +52,30 @@ def path_in(folder: str, name: str) -> str:
     return os.path.join(folder, name) if name else folder
 
 
-def records_below(view: View, folder: str) -> Iterator[tuple[str, FolderRecord]]:
-    """The records of a folder and of those that were reached through it, which other sources are not."""
+def is_indexed(record: FolderRecord, name: str) -> bool:
+    if problem := record["problems"].get(name):
+        return problem[1] > 0
+    return record["files"][name] != UNSETTLED
+
+
+def enter_file(folder: FolderRecord, name: str, file: FileRecord) -> None:
+    """Copy what came of a file into its folder's record."""
+    folder["files"][name] = UNSETTLED if file["retry"] else file["stamp"]
+    if file["cause"]:
+        folder["problems"][name] = [file["cause"], file["documents"]]
+
+
+def records_below(
+    view: View, folder: str, stop_at: Container[str] = ()
+) -> Iterator[tuple[str, FolderRecord]]:
+    """The records of a folder and of those that were reached through it, which other sources are not.
+
+    A folder that has been empty since it was found has no record.
+    """
     waiting = [folder]
     while waiting:
         path = waiting.pop()
-        if record := view.get(FOLDERS, path):
+        if path not in stop_at and (record := view.get(FOLDERS, path)):
             yield path, record
             waiting.extend(os.path.join(path, name) for name in record["folders"])
 
@@ -67,11 +85,11 @@ def tally_folders(view: View, source: str) -> tuple[int, int, dict[str, int]]:
     files = size = 0
     skipped: Counter[str] = Counter()
     for _, record in records_below(view, source):
-        stamps = [s for name, s in record["files"].items() if s != UNSETTLED and name not in record["unread"]]
+        stamps = [stamp for name, stamp in record["files"].items() if is_indexed(record, name)]
         files += len(stamps)
         size += sum(map(size_in, stamps))
         skipped.update(record["left_out"])
-        skipped.update(record["unread"].values())
+        skipped.update(cause for cause, _ in record["problems"].values())
     return files, size, dict(skipped.most_common())
 
 

@@ -9,7 +9,7 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, Self, TypeVar
@@ -34,7 +34,10 @@ CRASHED = "reader crashed"
 
 _WATCH_SECONDS = 0.1
 _PIPE_BYTES = 2**20
-_START = "import sys; sys.path[:] = sys.argv[2:]; from peafly.crawl.reader_process import serve; serve(float(sys.argv[1]))"
+_START = (
+    "import sys; sys.path[:] = sys.argv[2:]; "
+    "from peafly.crawl.reader_process import serve; serve(float(sys.argv[1]))"
+)
 
 
 class ReaderFailed(Unreadable):
@@ -93,7 +96,9 @@ class _Reader:
 class ReaderPool:
     """Runs module-level functions in up to `size` processes, which start when first needed. Thread-safe."""
 
-    def __init__(self, size: int | None = None, seconds: float = MAX_SECONDS, memory: int = MAX_MEMORY) -> None:
+    def __init__(
+        self, size: int | None = None, seconds: float = MAX_SECONDS, memory: int = MAX_MEMORY
+    ) -> None:
         self.size = size or min(_usable_cores(), MAX_READERS)
         self._seconds, self._memory = seconds, memory
         self._slots = threading.Semaphore(self.size)
@@ -116,7 +121,7 @@ class ReaderPool:
         for reader in self._idle:
             reader.discard()
 
-    def stream(self, function: Callable[..., Iterable[T]], *arguments: object) -> Iterator[T]:
+    def stream(self, function: Callable[..., Iterable[T]], *arguments: object) -> Generator[T]:
         """Yield what `function(*arguments)` yields in a reader, which waits while the caller does."""
         request = pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL)
         with self._slots:

@@ -26,11 +26,11 @@ def serve(patience: float) -> None:
     The pool stops a hung reader sooner than that. This is for a reader that has outlived its pool.
     """
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    requests = sys.stdin.buffer
+    requests = os.fdopen(sys.stdin.fileno(), "rb")
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     # What a library prints must not end up among the replies.
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    while requests.peek(1):  # type: ignore[attr-defined]
+    while requests.peek(1):
         try:
             function, arguments = pickle.load(requests)
             faulthandler.dump_traceback_later(patience, exit=True)

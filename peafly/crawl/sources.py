@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
 from peafly.crawl.ledger import tally_folders
+from peafly.errors import NoIndexError
+from peafly.folders.forgotten import Forgotten
+from peafly.folders.rules import Rules
 
 if TYPE_CHECKING:
     from peafly.store.store import Store, View
@@ -58,12 +62,32 @@ def true_path(location: str | os.PathLike[str]) -> str:
     return os.path.realpath(os.path.expanduser(location))
 
 
+def link_path(location: str) -> str:
+    """As `true_path`, but a link stays itself: that is the location of a file that is read through one."""
+    folder, name = os.path.split(os.path.abspath(os.path.expanduser(location)))
+    path = os.path.join(true_path(folder), name)
+    return path if os.path.islink(path) else true_path(location)
+
+
 def load_sources(view: View) -> dict[str, Source]:
     sources = {}
     for location, record in sorted(view.items(TABLE)):
         crawled = record["crawled"] and datetime.fromisoformat(record["crawled"])
         sources[location] = Source(**record | {"options": Options(**record["options"]), "crawled": crawled})
     return sources
+
+
+def known_sources(store: Store) -> dict[str, Source]:
+    try:
+        with store.read() as view:
+            return load_sources(view)
+    except NoIndexError:
+        return {}
+
+
+def rules_of(sources: Mapping[str, Source], forgotten: Forgotten, store: Store) -> Rules:
+    options = {path: source.options for path, source in sources.items() if source.kind == "path"}
+    return Rules(options, forgotten, os.fspath(store.folder))
 
 
 def save_source(writer: Writer, source: Source) -> None:

@@ -33,7 +33,7 @@ class Forgotten:
         return bool(self._marks) and _digest(folder) in self._folders
 
     def covers(self, url: str, below: str = "") -> bool:
-        """Whether a URL, or a folder above it, is marked. Naming the source `below` overrides marks above that."""
+        """Whether a URL, or a folder above it, is marked. Marks above the source `below` do not count."""
         if not self._marks:
             return False
         folders = (url[: end + 1] for end, character in enumerate(url) if character == "/")

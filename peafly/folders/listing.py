@@ -10,6 +10,7 @@ from peafly.folders.flags import HAS_FLAGS, is_flagged_hidden, is_junction, is_p
 from peafly.folders.paths import lineage
 from peafly.folders.rules import FORGOTTEN, Barred, Exclusion, Place, Rules
 from peafly.folders.secrets import SECRET, is_secret_file
+from peafly.folders.stamps import UNKNOWN, stamp_of
 
 SPECIAL = "pipe, socket or device"
 BROKEN_LINK = "broken link"
@@ -18,20 +19,6 @@ INSIDE_LINK = "link within the sources"
 
 ITSELF = ""
 """The name under which a source that is a single file lists that file."""
-
-
-def stamp_of(status: os.stat_result) -> str:
-    """Changes whenever a file does. The ctime catches edits that put the old mtime back."""
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-
-
-def size_in(stamp: str) -> int:
-    return int(stamp.partition(" ")[0])
-
-
-def same_content(stamp: str, other: str) -> bool:
-    """Whether two stamps differ in no more than the ctime, which a change of permissions moves too."""
-    return stamp.rpartition(" ")[0] == other.rpartition(" ")[0]
 
 
 @dataclass(slots=True)
@@ -82,6 +69,8 @@ def list_folder(rules: Rules, arrival: Place) -> Listing | Barred:
                     listing.left_out[name] = exclusion
             except FileNotFoundError:
                 continue  # Deleted since the folder was read.
+            except OSError:
+                listing.files[name] = UNKNOWN  # Reading it will report the cause.
     return listing
 
 

@@ -1,4 +1,4 @@
-"""How absolute paths nest."""
+"""How absolute paths nest, and what they lead to."""
 
 import os
 from collections.abc import Iterator
@@ -14,3 +14,12 @@ def lineage(path: str) -> Iterator[str]:
     yield path
     while (parent := os.path.dirname(path)) != path:
         yield (path := parent)
+
+
+def identity(path: str) -> list[int] | None:
+    """The device and inode, which tell a folder from another that has taken its place."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return [status.st_dev, status.st_ino]

@@ -36,7 +36,7 @@ class Patterns:
         return bool(self._last_first)
 
     def match(self, prefix: str, name: str, is_folder: bool) -> Pattern | None:
-        """The pattern that decides for `name`, in the folder `prefix` ("" or "a/b/") below the patterns' own."""
+        """The pattern that decides for `name`, in the subfolder `prefix`: "" or "a/b/"."""
         name, path = unicodedata.normalize("NFC", name), unicodedata.normalize("NFC", prefix + name)
         if self._any_name.fullmatch(name) or self._any_path.fullmatch(path):
             for pattern in self._last_first:

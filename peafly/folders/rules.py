@@ -184,16 +184,20 @@ class Rules:
     def reach(self, folder: str) -> Place | Barred:
         """How a walk from the sources would arrive at `folder`."""
         parent, name = os.path.split(folder)
-        above = self._reach_settled(parent) if name and self.source_of(parent) else None
+        above = self.reach_settled(parent) if name and self.source_of(parent) else None
         if above is None:
             arrival: Place | Barred = Barred(folder, Exclusion(NO_SOURCE))
         else:
-            arrival = self.enter(above, name, _is_flagged_hidden(folder)) if isinstance(above, Place) else above
+            arrival = (
+                self.enter(above, name, _is_flagged_hidden(folder)) if isinstance(above, Place) else above
+            )
         if folder not in self.sources:
             return arrival
         source = self.sources[folder]
         inherited = arrival.scopes if isinstance(arrival, Place) else []
-        return self.bar_anywhere(folder) or Place(folder, [Scope(source, "", (), not source.include), *inherited])
+        return self.bar_anywhere(folder) or Place(
+            folder, [Scope(source, "", (), not source.include), *inherited]
+        )
 
     def judge(self, place: Place, name: str, flagged_hidden: bool) -> Exclusion | None:
         """Why a file in a settled place is left out, if it is. The caller checks for forgotten files."""
@@ -208,15 +212,21 @@ class Rules:
         """Why a file is left out, if it is, by its own name or a folder's above it."""
         folder, name = os.path.split(path)
         if path in self.sources:
-            secret = is_secret_file(name) and name not in self.sources[path].options.include
-            return Barred(path, Exclusion(SECRET)) if secret else self.bar_anywhere(folder)
-        place = self._reach_settled(folder)
+            return self.refuse_source(path, self.sources[path].options)
+        place = self.reach_settled(folder)
         if isinstance(place, Barred):
             return place
         if path in self.forgotten:
             return Barred(path, Exclusion(FORGOTTEN))
         exclusion = self.judge(place, name, _is_flagged_hidden(path))
         return exclusion and Barred(path, exclusion)
+
+    def refuse_source(self, path: str, options: WalkOptions) -> Barred | None:
+        """Naming a secret is not enough to let it in, since a shell's `*` names everything."""
+        name = os.path.basename(path)
+        if is_secret_file(name) and name not in options.include and not os.path.isdir(path):
+            return Barred(path, Exclusion(SECRET))
+        return self.bar_anywhere(path)
 
     def bar_anywhere(self, folder: str) -> Barred | None:
         """The rules that hold however a folder is reached: by a link, or by naming it as a source."""
@@ -225,7 +235,7 @@ class Rules:
         secret = next(filter(is_secret_folder, lineage(folder)), None)
         return Barred(secret, Exclusion(SECRET)) if secret else None
 
-    def _reach_settled(self, folder: str) -> Place | Barred:
+    def reach_settled(self, folder: str) -> Place | Barred:
         if folder not in self._settled:
             place = self.reach(folder)
             if isinstance(place, Place):

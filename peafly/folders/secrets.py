@@ -1,14 +1,13 @@
-"""What must stay out of an index by default: private keys, .env files and password stores."""
-
-import re
+"""The names of private keys, .env files and password stores. Readers also know a key by its content."""
 
 SECRET = "secret"
 
 _NAMES = frozenset({
-    ".envrc", ".netrc", "_netrc", ".pgpass", "pgpass.conf", ".my.cnf", ".git-credentials", ".npmrc", ".pypirc",
+    ".envrc", ".netrc", "_netrc", ".pgpass", "pgpass.conf", ".my.cnf", ".git-credentials", ".npmrc",
     ".htpasswd", ".authinfo", ".vault-token", ".s3cfg", ".dockercfg", "credentials", "credentials.json",
-    "credentials.toml", "rclone.conf", "logins.json", "logins-backup.json", "logins.csv", "key3.db", "key4.db",
+    "credentials.toml", "rclone.conf", "logins.json", "logins-backup.json", "logins.csv", "key3.db",
     "login data", "wallet.dat", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk",
+    "key4.db", ".pypirc",
 })  # fmt: skip
 _ENDINGS = (
     ".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".kdb", ".kdbx", ".psafe3",
@@ -18,15 +17,6 @@ _BEGINNINGS = (".env.", ".env-", ".env_", "bitwarden_export", "lastpass_export",
 _COPY_ENDINGS = ("~", ".bak", ".old", ".orig", ".backup", ".gz", ".bz2", ".xz", ".zst")
 _FOLDERS = frozenset({".ssh", ".gnupg", ".password-store", ".aws", ".azure", ".kube", ".docker"})
 _NESTED_FOLDERS = ("/.config/gcloud", "/.config/gh", "/.local/share/keyrings", "/.local/share/kwalletd")
-
-_KEY_MARK = "PRIVATE KEY"
-# A header alone, as manuals quote it, is no key: a line of base64 must follow.
-_KEY = re.compile(
-    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?=(?:(?!-----).){0,300}?[A-Za-z0-9+/]{40})(?:(?!-----).){0,20000}+",
-    re.DOTALL,
-)
-_NOT_A_BREAK = re.compile(r"[^\n\f]+")
 
 
 def is_secret_file(name: str) -> bool:
@@ -39,10 +29,3 @@ def is_secret_file(name: str) -> bool:
 def is_secret_folder(path: str) -> bool:
     path = path.lower().replace("\\", "/")
     return path.rpartition("/")[2] in _FOLDERS or path.endswith(_NESTED_FOLDERS)
-
-
-def without_keys(text: str) -> str:
-    """Blank every private key in a text. Lines and pages keep their numbers."""
-    if _KEY_MARK not in text:
-        return text
-    return _KEY.sub(lambda key: _NOT_A_BREAK.sub("", key[0]), text)

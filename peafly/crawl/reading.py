@@ -1,0 +1,159 @@
+"""Gets planned files read, on this machine or on a cluster, with a bounded amount in flight."""
+
+from __future__ import annotations
+
+import queue
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import closing, suppress
+from threading import Event
+from typing import TYPE_CHECKING, NamedTuple
+
+from peafly.crawl.file_reader import UNREADABLE, Ending, read_files
+from peafly.crawl.pool import ReaderFailed, ReaderPool
+from peafly.crawl.survey import Job
+from peafly.document import Document
+from peafly.folders.stamps import size_in
+
+if TYPE_CHECKING:
+    from peafly.crawl.cluster import Cluster
+    from peafly.segment.build import Recipe
+
+BYTES_IN_FLIGHT = 96 * 2**20
+"""The most that the files being read may add up to, on any number of cores. A larger file is read alone."""
+
+_LOCAL_BATCH_BYTES = 2**20
+_CLUSTER_BATCH_BYTES = 8 * 2**20
+_BYTES_PER_OPENING = 2**13
+"""What any file costs beyond its size, as the bytes that could be read in that time."""
+_BATCHES_PER_READER = 4
+"""A batch is at most this share of a reader's remaining work, so that all readers end together."""
+_PARTS_WAITING = 256
+_POLL_SECONDS = 0.1
+
+
+class Part(NamedTuple):
+    """Some or all of a file's documents."""
+
+    job: Job
+    replaces: bool
+    """Whether the documents that the file had must go first."""
+    documents: list[Document]
+    total: int
+    """The file's documents so far, these included."""
+    ending: Ending | None
+
+
+class Delivery(NamedTuple):
+    """What is committed together. Where there are `segments`, they hold the parts' documents."""
+
+    parts: Sequence[Part]
+    segments: Sequence[bytes] = ()
+
+
+def read_batch(jobs: list[Job], pool: ReaderPool) -> Generator[Part]:
+    """Read files in one reader. If it fails, that costs the file it was at, and another reads the rest."""
+    waiting, count = deque(jobs), 0
+
+    def part(documents: list[Document], ending: Ending | None) -> Part:
+        nonlocal count
+        refused = not documents and ending is not None and ending.cause == UNREADABLE
+        result = Part(waiting[0], not count and not refused, documents, count + len(documents), ending)
+        count = 0 if ending else result.total
+        if ending:
+            waiting.popleft()
+        return result
+
+    while waiting:
+        try:
+            with closing(pool.stream(read_files, [job.path for job in waiting])) as stream:
+                for documents, ending in stream:
+                    yield part(documents, ending)
+        except ReaderFailed as failure:
+            if waiting:
+                yield part([], Ending(failure.cause, failure.detail, strike=True))
+
+
+def read_here(jobs: list[Job], pool: ReaderPool) -> Generator[Delivery]:
+    batches = deque(_batches(jobs, _LOCAL_BATCH_BYTES, pool.size))
+    arrivals: queue.Queue[Part | list[Job]] = queue.Queue(_PARTS_WAITING)
+    abandoned = Event()
+
+    def hand_over(arrival: Part | list[Job]) -> None:
+        while not abandoned.is_set():
+            with suppress(queue.Full):
+                return arrivals.put(arrival, timeout=_POLL_SECONDS)
+        raise CancelledError
+
+    def read(batch: list[Job]) -> None:
+        try:
+            with closing(read_batch(batch, pool)) as parts:
+                for part in parts:
+                    hand_over(part)
+        finally:
+            hand_over(batch)
+
+    threads = ThreadPoolExecutor(pool.size, "peafly-files")
+    running: dict[int, Future[None]] = {}
+    in_flight = 0
+    try:
+        while batches or running:
+            while batches and (not running or in_flight + _weight(batches[0]) <= BYTES_IN_FLIGHT):
+                batch = batches.popleft()
+                running[id(batch)] = threads.submit(read, batch)
+                in_flight += _weight(batch)
+            arrival = arrivals.get()
+            if isinstance(arrival, Part):
+                yield Delivery([arrival])
+            else:
+                in_flight -= _weight(arrival)
+                running.pop(id(arrival)).result()
+    finally:
+        abandoned.set()
+        # A thread may be waiting on a hung reader, until the pool closes.
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
+def read_on_cluster(jobs: list[Job], cluster: Cluster, recipe: Recipe) -> Generator[Delivery]:
+    batches = _batches(jobs, _CLUSTER_BATCH_BYTES, cluster.threads)
+    yield from cluster.map(build_batch, ((batch, recipe) for batch in batches))
+
+
+def build_batch(task: tuple[list[Job], Recipe], pool: ReaderPool) -> Delivery:
+    """Runs on a worker: reads files as the caller would, and builds their segments too."""
+    from peafly.segment.build import SEGMENT_BYTES, build_segment
+
+    jobs, recipe = task
+    parts, segments = [], []
+    documents: list[Document] = []
+    characters = 0
+    for part in read_batch(jobs, pool):
+        parts.append(part._replace(documents=[]))
+        documents += part.documents
+        characters += sum(len(document.text) for document in part.documents)
+        if documents and (characters >= SEGMENT_BYTES or (part.ending and part.job is jobs[-1])):
+            segments.append(bytes(build_segment(documents, recipe, crawled=True)))
+            documents, characters = [], 0
+    return Delivery(parts, segments)
+
+
+def _weight(jobs: Iterable[Job]) -> int:
+    return sum(size_in(job.stamp) + _BYTES_PER_OPENING for job in jobs)
+
+
+def _batches(jobs: list[Job], most_bytes: int, readers: int) -> Iterator[list[Job]]:
+    # Files that must be read nearly alone come last, where they hold nothing up.
+    jobs = sorted(jobs, key=lambda job: size_in(job.stamp) > BYTES_IN_FLIGHT // 2)
+    remaining = _weight(jobs)
+    batch: list[Job] = []
+    weight = 0
+    for job in jobs:
+        own = _weight([job])
+        if batch and weight + own > min(most_bytes, remaining // (readers * _BATCHES_PER_READER)):
+            yield batch
+            batch, weight, remaining = [], 0, remaining - weight
+        batch.append(job)
+        weight += own
+    if batch:
+        yield batch

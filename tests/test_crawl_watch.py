@@ -1,0 +1,61 @@
+import os
+import shutil
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from crawling import Home
+
+from peafly.crawl.watch import watch
+
+PATIENCE_SECONDS = 8
+
+
+@pytest.fixture
+def home(tmp_path):
+    """A home that is being watched."""
+    home, stop = Home(tmp_path), threading.Event()
+    home.write_all("a.txt", "sub/b.txt")
+    (home.notes / "empty").mkdir()
+    reports = watch(home.store, [home.notes], stop=stop)
+    assert next(reports).added == 2
+    with ThreadPoolExecutor() as threads:
+        watching = threads.submit(list, reports)
+        yield home
+        stop.set()
+        watching.result()
+
+
+def settles(observe, expected):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while observe() != expected and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert observe() == expected
+
+
+def test_changes_are_followed(home):
+    home.write("empty/new/deep/c.txt")
+    settles(home.indexed, ["a.txt", "empty/new/deep/c.txt", "sub/b.txt"])
+    home.write("empty/new/deep/.c.tmp", "saved").replace(home.notes / "empty/new/deep/c.txt")
+    settles(lambda: home.texts()["empty/new/deep/c.txt"], "saved")
+    (home.notes / "sub").rename(home.notes / "moved")
+    shutil.rmtree(home.notes / "empty")
+    settles(home.indexed, ["a.txt", "moved/b.txt"])
+    home.write("moved/d.txt")
+    settles(home.indexed, ["a.txt", "moved/b.txt", "moved/d.txt"])
+    home.write(".gitignore", "b.txt")
+    settles(home.indexed, ["a.txt", "moved/d.txt"])
+    if sys.platform == "linux":
+        name = os.fsdecode(b"\xe9.txt")
+        home.write(name)
+        settles(home.indexed, ["a.txt", "moved/d.txt", name])
+
+
+def test_other_commands_write_meanwhile(home):
+    home.forget("a.txt")
+    home.write("../more/c.txt")
+    home.crawl("../more")
+    home.write_all("a.txt", "../more/d.txt")
+    settles(home.indexed, ["../more/c.txt", "../more/d.txt", "sub/b.txt"])
