@@ -261,6 +261,7 @@ def test_bad_input_costs_one_page_each(network, memory, monkeypatch):
             Answer(b"<title>App</title><div></div><script src=a.js></script>"),
             "empty without JavaScript",
         ),
+        "/shut": (page("shut"), "disallowed by robots.txt"),
         "/forbidden": (Answer(status=403), "request refused"),
         "/sitemap.xml": (plain("<urlset><url><loc>/mapped</loc></url><url"), "broken sitemap"),
     }
@@ -271,7 +272,8 @@ def test_bad_input_costs_one_page_each(network, memory, monkeypatch):
     server.pages |= {f"/hop/{n}": redirect(f"/hop/{n + 1}") for n in range(99)}
     server.pages |= {"/" + "deep/" * n: page("deeper", "deep/") for n in range(1, 99)}
     server.pages |= {f"/when?month={n}": page("no events", f"?month={n + 1}") for n in range(99)}
-    skipped = memory.crawl(server.url).skipped
+    server.pages["/robots.txt"] = plain("User-agent: *\nDisallow: /shut")
+    skipped = memory.crawl(server.url, delay=0.01).skipped
     assert (skipped.pop("/ping", None) or skipped.pop("/pong")) == "redirect loop"
     assert skipped == {path: cause for path, (_, cause) in bad.items()} | {
         "http://[bad": "malformed URL",
@@ -280,7 +282,8 @@ def test_bad_input_costs_one_page_each(network, memory, monkeypatch):
         "/when?month=14": "endless calendar",
     }
     assert {"/good", "/mapped"} < set(memory.texts)
-    assert server.repeated() == []
+    assert (server.repeated(), "/shut" in server.paths) == ([], False)
+    assert min(server.gaps()) >= 0.01
 
 
 def test_a_calendar_of_months_and_days_ends_and_a_blog_is_no_calendar(network, memory):

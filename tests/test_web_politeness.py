@@ -17,10 +17,6 @@ SITE |= {"/shut/a": page("shut"), "/shut/ajar": page("ajar")}
 RULES = "\ufeffUser-agent: peafly\nDisallow: /shut/\nAllow: /shut/ajar$\n\nUser-agent: *\nDisallow: /\n"
 
 
-def gaps(server):
-    return [later.time - earlier.time for earlier, later in itertools.pairwise(server.log)]
-
-
 @pytest.mark.parametrize("redirects", [0, 5])
 def test_robots_rules_are_obeyed(network, memory, redirects):
     names = ["/robots.txt", *(f"/r{n}" for n in range(redirects))]
@@ -72,7 +68,7 @@ def test_requests_keep_their_distance(network, memory, delay, robots):
     server = network.serve(SITE | {"/robots.txt": plain(robots)})
     sites = [memory.site(server.url, delay=delay), memory.site(server.url + "/shut/a", name="b", delay=delay)]
     assert len(memory.crawl_sites(sites).texts) == 4
-    assert min(gaps(server)) >= 0.06
+    assert min(server.gaps()) >= 0.06
 
 
 def test_hosts_are_crawled_at_once(network, memory):
@@ -91,7 +87,7 @@ def test_retry_after_is_waited_for(network, memory, as_date):
     answers = in_turn(busy, lambda request: page("at last"))
     server = network.serve({"/": lambda request: answers(request)(request)})
     assert memory.crawl(server.url, is_list=True).texts == {"/": "at last"}
-    assert gaps(server)[-1] >= (0.49 if as_date else 1)
+    assert server.gaps()[-1] >= (0.49 if as_date else 1)
 
 
 def test_a_long_wait_is_left_to_the_next_crawl(network, memory):
@@ -107,5 +103,5 @@ def test_a_failing_server_is_left_alone_and_later_got_past(network, memory):
     starts = [server.url + path for path in [*failing, "/good"]]
     assert memory.crawl(*starts, is_list=True, delay=0.001).skipped["/good"] == "server keeps failing"
     assert len(server.log) == 1 + host.MAX_FAILURES_IN_A_ROW
-    assert all(gap >= least for gap, least in zip(gaps(server)[1:4], [0.01, 0.02, 0.04], strict=True))
+    assert all(gap >= least for gap, least in zip(server.gaps()[1:4], [0.01, 0.02, 0.04], strict=True))
     assert memory.crawl(*starts, is_list=True, delay=0.001).texts == {"/good": "good"}

@@ -1,6 +1,7 @@
 """A site on loopback that logs its requests, a stand-in for the network, and a crawl without an index."""
 
 import errno
+import itertools
 import math
 import pickle
 import socket
@@ -122,6 +123,9 @@ class Server(ThreadingHTTPServer):
     @property
     def paths(self):
         return [request.path for request in self.log]
+
+    def gaps(self):
+        return [later.time - earlier.time for earlier, later in itertools.pairwise(self.log)]
 
     def repeated(self):
         return [path for path, count in Counter(self.paths).items() if count > 1]

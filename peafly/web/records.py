@@ -147,7 +147,8 @@ class PageRecord:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "PageRecord":
-        fields = dict(stored, places={source: Place(*place) for source, place in stored["places"].items()})
+        fields = stored.copy()
+        fields["places"] = {source: Place(*place) for source, place in stored["places"].items()}
         for name in fields.keys() & {"problem", "failure"}:
             fields[name] = Problem(*fields[name])
         return cls(**fields)
