@@ -1,5 +1,6 @@
 """Reads the start of a file. Imports little, since it runs in a reader process."""
 
+from peafly.crawl.file_reader import UNREADABLE
 from peafly.formats import Unreadable, read_file
 
 
@@ -18,10 +19,6 @@ def read_excerpts(path: str, allowance: int) -> tuple[list[bytes], str | None]:
                 break
     except Unreadable as error:
         return texts, error.cause
-    except OSError as error:
-        return texts, cause_of(error)
+    except OSError:
+        return texts, UNREADABLE
     return texts, None
-
-
-def cause_of(error: OSError) -> str:
-    return (error.strerror or "unreadable").lower()

@@ -16,11 +16,13 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 from peafly.crawl.ledger import path_in
 from peafly.crawl.pool import ReaderFailed, ReaderPool
 from peafly.crawl.sources import Options, is_url, load_sources, true_path
+from peafly.crawl.survey import PLACEHOLDER, UNREADABLE_FOLDER
 from peafly.errors import InputError, NoIndexError
 from peafly.folders.forgotten import Forgotten
-from peafly.folders.listing import Listing, list_file, list_folder, size_in
+from peafly.folders.listing import Listing, list_file, list_folder
 from peafly.folders.rules import Barred, Rules
-from peafly.training.excerpts import cause_of, read_excerpts
+from peafly.folders.stamps import size_in
+from peafly.training.excerpts import read_excerpts
 
 if TYPE_CHECKING:
     from peafly.store.store import Store, View
@@ -31,7 +33,6 @@ MOST_FILES = 50_000
 LEAST_ALLOWANCE = 2**18
 """A file may give this much, or its share of the sample by size if that is more."""
 FILES_AHEAD = 16
-PLACEHOLDER = "cloud placeholder"
 
 _log = logging.getLogger("peafly")
 
@@ -112,8 +113,8 @@ def _listings(rules: Rules, root: str, skipped: Counter[str]) -> Iterator[tuple[
         place = waiting.pop()
         try:
             listing = place if isinstance(place, Barred) else list_folder(rules, place)
-        except OSError as error:
-            skipped[cause_of(error)] += 1
+        except OSError:
+            skipped[UNREADABLE_FOLDER] += 1
             continue
         if isinstance(listing, Barred):
             skipped[listing.exclusion.cause] += 1
