@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 
 import pytest
-from peafly.store.store import Store
 
 from peafly.crawl.forget import forget
 from peafly.crawl.run import crawl
 from peafly.crawl.sources import list_sources
 from peafly.crawl.why import why
+from peafly.store.store import Store
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links, pipes or signals")
 

@@ -1,12 +1,12 @@
 import pytest
 from crawling import Home, changes, posix_only
-from peafly.writer import Writer
 
 from peafly.crawl.forget import forget
 from peafly.crawl.sources import Source, save_source
 from peafly.crawl.why import why
 from peafly.document import Document
 from peafly.errors import InputError, NoIndexError
+from peafly.writer import Writer
 
 
 @pytest.fixture

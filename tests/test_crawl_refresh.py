@@ -8,12 +8,13 @@ from datetime import UTC, datetime
 
 import pytest
 from crawling import Home, changes, mailbox, posix_only
-from peafly.writer import Writer
 
-from peafly.crawl import local
-from peafly.crawl.ledger import freshness
+from peafly.crawl.ledger import FILES, FOLDERS, freshness
+from peafly.crawl.reconcile import reconcile
 from peafly.document import Document
 from peafly.errors import InputError
+from peafly.writer import Writer
+from peafly.writing import pipeline
 
 
 @pytest.fixture
@@ -113,21 +114,36 @@ def test_a_crawl_leaves_added_documents_alone(home):
 
 
 def test_an_interrupted_crawl_goes_on_from_what_was_committed(home, monkeypatch):
-    monkeypatch.setattr(local, "COMMIT_SECONDS", -1)
-    names = [f"{folder}/{number}.txt" for folder in "ab" for number in range(5)]
+    monkeypatch.setattr(pipeline, "MOST_WAITING_SECONDS", -1)
+    names = [f"{folder}/{number}.txt" for folder in "ab" for number in range(10)]
     home.write_all(*names)
 
     def interrupt(progress):
-        if progress.stage == "reading" and progress.done == 4:
+        if progress.stage == "reading" and progress.done == 15:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         home.crawl(progress=interrupt)
     saved = home.indexed()
-    assert 3 <= len(saved) <= 4
+    assert 0 < len(saved) < 15
     (home.notes / saved[0]).unlink()
-    assert changes(home.refresh()) == (10 - len(saved), 0, 1, len(saved) - 1)
+    assert changes(home.refresh()) == (20 - len(saved), 0, 1, len(saved) - 1)
     assert home.indexed() == [name for name in names if name != saved[0]]
+
+
+def test_after_a_repair_the_next_crawl_makes_good_what_was_lost(home):
+    home.write_all("whole.txt", "lost.txt", "a/b/deleted.txt", "a/kept.txt")
+    home.crawl()
+    with Writer(home.store) as writer:
+        writer.remove(str(home.notes / "lost.txt"))
+        writer.delete(FILES, str(home.notes / "a/b/deleted.txt"))
+        for folder in ("a", "a/b"):
+            writer.delete(FOLDERS, str(home.notes / folder))
+    with Writer(home.store) as writer, home.store.read() as view:
+        reconcile(view, writer)
+    shutil.rmtree(home.notes / "a/b")
+    assert home.refresh().documents == 1
+    assert home.indexed() == ["a/kept.txt", "lost.txt", "whole.txt"]
 
 
 def test_random_histories_agree_with_the_folder(home):

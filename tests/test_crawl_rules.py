@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 import pytest
 from crawling import Home, changes, posix_only
-from peafly.store.store import Store
 
 from peafly.crawl.run import crawl
 from peafly.errors import InputError, NoIndexError
 from peafly.folders import flags, listing
+from peafly.store.store import Store
 
 
 @pytest.fixture

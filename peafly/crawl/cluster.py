@@ -1,16 +1,20 @@
 """A Dask cluster as a crawl's executor. Workers read and build segments; the caller commits them."""
 
+import io
 import os
+import pickle
 import queue
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import Any, Self, TypeVar
 
 import peafly
 from peafly.crawl.pool import ReaderPool
 from peafly.errors import InputError, PeaflyError
+from peafly.segment.build import Recipe
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -34,6 +38,7 @@ class Cluster:
         except ImportError:
             raise InputError("--cluster needs Dask. Install it with: pip install 'peafly[cluster]'") from None
         self._address = address
+        self._recipes: dict[str, Any] = {}
         try:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
@@ -81,7 +86,7 @@ class Cluster:
         while True:
             for task in islice(tasks, max(0, most - len(running))):
                 with self._explained():
-                    future = self._client.submit(_Call(peafly.__version__, function, task), pure=False)
+                    future = self._submit(function, task)
                 running.add(future)
                 future.add_done_callback(ended.put)
             if not running:
@@ -103,6 +108,21 @@ class Cluster:
             running.remove(future)
             future.release()
             yield result
+
+    def _submit(self, function: Callable[[Task, ReaderPool], Result], task: Task) -> Any:
+        """A task goes as bytes, which Dask does not search. A recipe holds a whole fly, so it goes once."""
+        message = io.BytesIO()
+        pickler = _TaskPickler(message)
+        pickler.dump((function, task))
+        for stamp, recipe in pickler.recipes.items():
+            if stamp not in self._recipes:
+                # Scattered data would be lost with its worker. A task's result is computed again.
+                with warnings.catch_warnings(action="ignore", category=UserWarning):
+                    self._recipes[stamp] = self._client.submit(
+                        partial(pickle.loads, pickle.dumps(recipe)), pure=False
+                    )
+        recipes = [self._recipes[stamp] for stamp in pickler.recipes]
+        return self._client.submit(_run_task, peafly.__version__, message.getvalue(), *recipes, pure=False)
 
     def _require_workers(self) -> None:
         try:
@@ -147,16 +167,28 @@ def _unseen(paths: list[str]) -> list[str]:
     return [path for path in paths if not os.path.isfile(path)]
 
 
-class _Call:
-    """A task as one opaque object, so that Dask does not search its lists for futures."""
+class _TaskPickler(pickle.Pickler):
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.recipes: dict[str, Recipe] = {}
 
-    def __init__(self, version: str, function: Callable[[Any, ReaderPool], Any], task: object) -> None:
-        self._version, self._function, self._task = version, function, task
+    def persistent_id(self, value: object) -> str | None:
+        if not isinstance(value, Recipe):
+            return None
+        self.recipes[value.stamp] = value
+        return value.stamp
 
-    def __call__(self) -> Any:
-        if self._version != peafly.__version__:  # A worker may join after the crawl has begun.
-            raise _other_version("A worker", peafly.__version__, self._version)
-        return self._function(self._task, _worker_pool())
+
+def _run_task(version: str, message: bytes, *recipes: Recipe) -> Any:
+    if version != peafly.__version__:  # A worker may join after the crawl has begun.
+        raise _other_version("A worker", peafly.__version__, version)
+
+    class TaskUnpickler(pickle.Unpickler):
+        def persistent_load(self, stamp: str) -> Recipe:
+            return next(recipe for recipe in recipes if recipe.stamp == stamp)
+
+    function, task = TaskUnpickler(io.BytesIO(message)).load()
+    return function(task, _worker_pool())
 
 
 @cache

@@ -6,15 +6,17 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from peafly.document import Document
+from peafly.document import MAX_TEXT_BYTES, Document
 from peafly.formats import Unreadable, read_file
+from peafly.formats.unreadable import too_large
 
 UNREADABLE = "unreadable"
 """The cause when the system refuses a file. That may pass, so the file keeps the documents that it had."""
 
 # A mailbox is sent on in parts, so that neither side holds it whole.
 _PART_CHARACTERS = 2**18
-_PART_DOCUMENTS = 100
+PART_DOCUMENTS = 100
+_MOST_BYTES_PER_CHARACTER = 4
 
 
 class Ending(NamedTuple):
@@ -32,9 +34,10 @@ def read_files(paths: list[str]) -> Iterator[tuple[list[Document], Ending | None
         try:
             modified = _modified(path)
             for document in read_file(path):
-                if characters > _PART_CHARACTERS or len(documents) == _PART_DOCUMENTS:
+                if characters > _PART_CHARACTERS or len(documents) == PART_DOCUMENTS:
                     yield documents, None
                     documents, characters = [], 0
+                _require_storable(document.text)
                 document.date = document.date or modified
                 documents.append(document)
                 characters += len(document.text)
@@ -43,6 +46,15 @@ def read_files(paths: list[str]) -> Iterator[tuple[list[Document], Ending | None
         except OSError as error:
             ending = Ending(UNREADABLE, error.strerror or str(error))
         yield documents, ending
+
+
+def _require_storable(text: str) -> None:
+    """A file within the limit can outgrow it as UTF-8, and the writer would end the crawl over that."""
+    if (
+        len(text) * _MOST_BYTES_PER_CHARACTER > MAX_TEXT_BYTES
+        and len(text.encode(errors="replace")) > MAX_TEXT_BYTES
+    ):
+        raise too_large(MAX_TEXT_BYTES)
 
 
 def _modified(path: str) -> datetime | None:

@@ -17,7 +17,7 @@ from peafly.folders.rules import FORGOTTEN
 from peafly.writer import Writer
 
 if TYPE_CHECKING:
-    from peafly.segment.entries import Entry
+    from peafly.segment.records import Entry
     from peafly.store.store import Store, View
 
 _LIST_PREFIX = "list:"

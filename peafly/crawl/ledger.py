@@ -48,6 +48,10 @@ class FileRecord(TypedDict):
     """Whether the next crawl tries again even if the file is unchanged."""
 
 
+def blank_record() -> FolderRecord:
+    return FolderRecord(files={}, problems={}, folders=[], left_out={}, anchor=None)
+
+
 def path_in(folder: str, name: str) -> str:
     return os.path.join(folder, name) if name else folder
 

@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from peafly.crawl.context import Crawl
 
 MAX_STRIKES = 2
-COMMIT_SECONDS = 10.0
-"""Slow files take long to fill a batch, and a kill would lose all of it."""
 
 _COUNTED_ONLY = ("binary file",)
 
@@ -83,7 +81,6 @@ class _Intake:
     def take(self, deliveries: Iterable[Delivery]) -> None:
         writer = self._crawl.writer
         self._crawl.progress(Progress("reading", 0, len(self._plan.jobs)))
-        committed = time.monotonic()
         for parts, segments in deliveries:
             for part in parts:
                 if part.replaces:
@@ -96,9 +93,6 @@ class _Intake:
                 if part.ending:
                     self._close_file(part, part.ending)
             writer.checkpoint()
-            if time.monotonic() > committed + COMMIT_SECONDS:
-                writer.flush()
-                committed = time.monotonic()
 
     def _close_file(self, part: Part, ending: Ending) -> None:
         job, writer = part.job, self._crawl.writer

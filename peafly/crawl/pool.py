@@ -4,7 +4,6 @@ They are plain subprocesses: `multiprocessing` would run a user's script again, 
 Dask worker.
 """
 
-import os
 import pickle
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from typing import Any, Self, TypeVar
 
 import psutil
 
+from peafly.cores import usable_cores
 from peafly.crawl.reader_process import Reply, once
 from peafly.errors import PeaflyError
 from peafly.formats.unreadable import Unreadable
@@ -99,7 +99,7 @@ class ReaderPool:
     def __init__(
         self, size: int | None = None, seconds: float = MAX_SECONDS, memory: int = MAX_MEMORY
     ) -> None:
-        self.size = size or min(_usable_cores(), MAX_READERS)
+        self.size = size or min(usable_cores(), MAX_READERS)
         self._seconds, self._memory = seconds, memory
         self._slots = threading.Semaphore(self.size)
         self._lock = threading.Lock()
@@ -179,7 +179,3 @@ class ReaderPool:
         with suppress(psutil.Error):
             if psutil.Process(reader.process.pid).memory_info().rss > self._memory:
                 reader.stop(ReaderFailed(OUT_OF_MEMORY, f"it took over {self._memory // 2**20} MB"))
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from threading import Event
 from typing import TYPE_CHECKING, NamedTuple
 
-from peafly.crawl.file_reader import UNREADABLE, Ending, read_files
+from peafly.crawl.file_reader import PART_DOCUMENTS, UNREADABLE, Ending, read_files
 from peafly.crawl.pool import ReaderFailed, ReaderPool
 from peafly.crawl.survey import Job
 from peafly.document import Document
@@ -122,6 +122,7 @@ def read_on_cluster(jobs: list[Job], cluster: Cluster, recipe: Recipe) -> Genera
 
 def build_batch(task: tuple[list[Job], Recipe], pool: ReaderPool) -> Delivery:
     """Runs on a worker: reads files as the caller would, and builds their segments too."""
+    from peafly.kernels.sections import MOST_DOCUMENTS
     from peafly.segment.build import SEGMENT_BYTES, build_segment
 
     jobs, recipe = task
@@ -132,7 +133,8 @@ def build_batch(task: tuple[list[Job], Recipe], pool: ReaderPool) -> Delivery:
         parts.append(part._replace(documents=[]))
         documents += part.documents
         characters += sum(len(document.text) for document in part.documents)
-        if documents and (characters >= SEGMENT_BYTES or (part.ending and part.job is jobs[-1])):
+        full = characters >= SEGMENT_BYTES or len(documents) > MOST_DOCUMENTS - PART_DOCUMENTS
+        if documents and (full or (part.ending and part.job is jobs[-1])):
             segments.append(bytes(build_segment(documents, recipe, crawled=True)))
             documents, characters = [], 0
     return Delivery(parts, segments)

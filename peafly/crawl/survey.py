@@ -14,6 +14,7 @@ from peafly.crawl.ledger import (
     UNSETTLED,
     FileRecord,
     FolderRecord,
+    blank_record,
     enter_file,
     path_in,
     records_below,
@@ -60,10 +61,6 @@ class Plan:
     """The folders and sources that are left as they were, and why."""
 
 
-def _blank_record() -> FolderRecord:
-    return FolderRecord(files={}, problems={}, folders=[], left_out={}, anchor=None)
-
-
 class Survey:
     def __init__(self, view: View, rules: Rules, report: CrawlReport, progress: OnProgress) -> None:
         self._view, self._rules, self._report, self._progress = view, rules, report, progress
@@ -80,7 +77,7 @@ class Survey:
             if place.path in self._visited:
                 continue
             self._visited.add(place.path)
-            old: FolderRecord = self._view.get(FOLDERS, place.path) or _blank_record()
+            old: FolderRecord = self._view.get(FOLDERS, place.path) or blank_record()
             if listing := self._list(place, old):
                 self._compare(place.path, listing, old)
                 known = () if deep else set(old["folders"])

@@ -22,8 +22,9 @@ def _digest(location: str) -> str:
 
 
 class Forgotten:
-    def __init__(self, view: View) -> None:
-        self._marks = dict(view.items(TABLE))
+    def __init__(self, view: View | None) -> None:
+        """Without an index to view, there are no marks."""
+        self._marks = dict(view.items(TABLE)) if view else {}
         self._folders = set(self._marks.values())
 
     def __contains__(self, location: str) -> bool:

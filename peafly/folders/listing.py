@@ -3,7 +3,7 @@
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from peafly.folders.flags import HAS_FLAGS, is_flagged_hidden, is_junction, is_placeholder
@@ -63,6 +63,11 @@ def list_folder(rules: Rules, arrival: Place) -> Listing | Barred:
             for name in [name for name in entries if os.path.join(place.path, name) in rules.forgotten]:
                 listing.left_out[name] = Exclusion(FORGOTTEN)
                 del entries[name]
+        with suppress(OSError):  # The loop below meets the same file again, and deals with it.
+            for name in [] if HAS_FLAGS else place.scopes[0].plainly_admitted(entries):
+                if (entry := entries[name]).is_file(follow_symlinks=False):
+                    listing.files[name] = stamp_of(entry.stat())
+                    del entries[name]
         for name, entry in entries.items():
             try:
                 if exclusion := _sort_entry(rules, place, entry, listing):

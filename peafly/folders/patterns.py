@@ -35,6 +35,13 @@ class Patterns:
     def __bool__(self) -> bool:
         return bool(self._last_first)
 
+    def unmatched(self, prefix: str, names: list[str]) -> list[str]:
+        """Names that surely match no pattern. Those that may need normalising are not among them."""
+        if not prefix.isascii():
+            return []
+        by_name, by_path = self._any_name.fullmatch, self._any_path.fullmatch
+        return [name for name in names if name.isascii() and not by_name(name) and not by_path(prefix + name)]
+
     def match(self, prefix: str, name: str, is_folder: bool) -> Pattern | None:
         """The pattern that decides for `name`, in the subfolder `prefix`: "" or "a/b/"."""
         name, path = unicodedata.normalize("NFC", name), unicodedata.normalize("NFC", prefix + name)

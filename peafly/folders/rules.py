@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import codecs
 import os
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -96,6 +96,15 @@ class Scope:
         if not (is_folder or self.included or self._includes(name, is_folder)):
             return Exclusion(NOT_INCLUDED, ", ".join(source.options.include))
         return None
+
+    def plainly_admitted(self, names: Iterable[str]) -> list[str]:
+        """Those that `judge` would admit as files at a glance. A refresh spends most of its time on these."""
+        if self.source.options.exclude or not self.included:
+            return []
+        names = [name for name in names if name[0] != "." and not is_secret_file(name)]
+        for file in self.ignore_files:
+            names = file.patterns.unmatched(self.prefix[file.prefix_length :], names)
+        return names
 
     def enter(self, name: str) -> Scope:
         included = self.included or self._includes(name, True)
