@@ -5,8 +5,9 @@ import shutil
 import numpy as np
 import pytest
 
-from peafly import Fly, HashIndex, training
+from peafly import Fly, HashIndex, Index, training
 from peafly.errors import InputError
+from peafly.store.store import Store
 from peafly.training import learning, sample
 from peafly.training.matrix import Sparse, strongest_directions
 
@@ -90,13 +91,23 @@ def test_what_a_crawl_leaves_out_stays_out_and_is_counted(peafly, notes, caplog)
     peafly.write("notes/key.txt", "-----BEGIN PRIVATE KEY-----\n" + ("keyword" * 9 + "\n") * 20)
     peafly.write("notes/broken.pdf", "%PDF-1.4 and no more")
     peafly.write("notes/latin.txt", ("Ein schönes Mädchen grüßt die Bäckerei. " * 20).encode("cp1252"))
-    peafly.write("notes/once.txt", "the password is hunterword")
+    peafly.write("notes/once.txt", "the password is hunterword, and the key is " + f"{'digest' * 7} " * 9)
     with caplog.at_level(logging.WARNING, "peafly"):
         pieces = " ".join(training.train([notes], classic=True).pieces)
     assert "▁backerei" in pieces
-    assert not any(word in pieces for word in ("token", "hidden", "ignored", "keyword", "hunter"))
+    assert not any(word in pieces for word in ("token", "hidden", "ignored", "keyword", "hunter", "digest"))
     for cause in ("secret: 2", "hidden: 2", "ignored: 1", "damaged: 1"):
         assert cause in caplog.text
+
+
+def test_what_the_index_forgot_or_excludes_stays_out(peafly, notes):
+    for word in ("forgottenword", "excludedword", "keptword"):
+        peafly.write(f"notes/{word}.txt", f"{word} " * 50)
+    with Index(peafly.index) as index:
+        index.crawl([notes], exclude=["excludedword.txt"])
+        index.forget(notes / "forgottenword.txt")
+    pieces = training.train([notes], classic=True, store=Store(peafly.index)).pieces
+    assert [piece for piece in pieces if piece.endswith("word")] == ["▁keptword"]
 
 
 @pytest.mark.parametrize("text", ["", "a few words", "the same words again " * 5000])

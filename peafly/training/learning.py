@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from peafly.arrays import F32, I64, U32
+from peafly.arrays import F32, I64
 from peafly.errors import InputError
-from peafly.fly.model import Fly, random_samples
+from peafly.fly.model import Fly
 from peafly.fly.pieces import encode_batch, piece_lines, piece_table
+from peafly.fly.wiring import orthogonal_wiring
 from peafly.kernels.fly import DIMENSION_STEP
 from peafly.text.batch import Batch, read_texts
 from peafly.text.stemming import NO_LANGUAGE
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 LEAST_WORDS, LEAST_RECURRING_WORDS = 10_000, 200
 
 # scripts/bench_similar.py measures the effect of the settings below.
-CELLS, ACTIVE, FAN_IN = 2048, 256, 16
+CELLS, ACTIVE = 2048, 256
 COUNT_POWER = 0.4
 SHORTEST_CONTEXT, LONGEST_CONTEXT, CONTEXTS_WANTED = 50, 400, 4096
 """In words. A small sample is cut finer, to have contexts enough."""
@@ -54,14 +55,15 @@ def learn_fly(texts: list[bytes], classic: bool, progress: OnProgress) -> Fly:
     piece_counts = _count_pieces(batch, batch.tokens[positions] >> 1, contexts, pieces, log_probs)
     vectors, centre = _learn_vectors(piece_counts, progress)
     weights = np.abs(vectors).max(axis=1) / LARGEST_BYTE
+    samples, signs = orthogonal_wiring(len(centre), CELLS)
     return Fly.learned(
         pieces,
         log_probs,
         weights=weights,
         vectors=np.round(vectors / np.where(weights > 0, weights, 1)[:, None]),
         centre=centre,
-        samples=random_samples(len(centre), CELLS, FAN_IN, seed=0),
-        signs=np.random.default_rng(1).choice((-1, 1), (CELLS, FAN_IN)),
+        samples=samples,
+        signs=signs,
         active=ACTIVE,
         count_power=COUNT_POWER,
     )
@@ -81,7 +83,7 @@ def _ranks_within(sizes: I64) -> I64:
     return np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
 
 
-def _count_pieces(batch: Batch, words: U32, contexts: I64, pieces: list[str], log_probs: F32) -> Sparse:
+def _count_pieces(batch: Batch, words: np.ndarray, contexts: I64, pieces: list[str], log_probs: F32) -> Sparse:
     """[contexts, pieces], in blocks of whole contexts: a word of base64 may have hundreds of pieces."""
     first_pieces, spellings = encode_batch(batch, piece_table(piece_lines(pieces), log_probs))
     spelt_lengths = np.diff(first_pieces).astype(np.int64)

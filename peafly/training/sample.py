@@ -10,8 +10,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import suppress
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple
 
 from peafly.crawl.ledger import path_in
 from peafly.crawl.pool import ReaderFailed, ReaderPool
@@ -25,7 +24,7 @@ from peafly.folders.stamps import size_in
 from peafly.training.excerpts import read_excerpts
 
 if TYPE_CHECKING:
-    from peafly.store.store import Store, View
+    from peafly.store.store import Store
     from peafly.training import Location, OnProgress
 
 SAMPLE_BYTES = 32 * 2**20
@@ -85,7 +84,7 @@ def _root_of(source: Location) -> str:
 
 def _rules_for(roots: list[str], store: Store | None) -> Rules:
     options = dict.fromkeys(roots, Options())
-    forgotten = Forgotten(cast("View", SimpleNamespace(items=lambda table: ())))
+    forgotten = Forgotten(None)
     if store is not None:
         with suppress(NoIndexError), store.read() as view:
             forgotten = Forgotten(view)

@@ -17,6 +17,8 @@ SPELT_WORDS = 60_000
 """Fragments are learned from this many of the commonest words, which bounds the time."""
 LEAST_COUNT = 2
 """A word seen once says nothing of its meaning, and might be a password."""
+LONGEST_WORD = 24
+"""Longer ones are mostly digests and keys, and keep sentencepiece busy for minutes."""
 
 
 def count_words(batch: Batch) -> Counter[str]:
@@ -26,8 +28,8 @@ def count_words(batch: Batch) -> Counter[str]:
     counts: Counter[str] = Counter()
     for word in np.flatnonzero(uses >= LEAST_COUNT):
         form = forms[batch.form_starts[word] : batch.form_ends[word]].decode(errors="ignore")
-        counts[form.partition(MARKED)[0]] += int(uses[word])
-    del counts[""]
+        if 0 < len(bare := form.partition(MARKED)[0]) <= LONGEST_WORD:
+            counts[bare] += int(uses[word])
     return counts
 
 
