@@ -25,6 +25,8 @@ T = TypeVar("T")
 MAX_SECONDS = 120
 """How long a reader may go without producing anything."""
 MAX_MEMORY = 2 * 2**30
+RETAINED_MEMORY = 256 * 2**20
+"""A process keeps most memory that it frees. Once all readers keep this much, the larger are replaced."""
 MAX_READERS = 8
 """More would outrun the one thread that hands their text on, and each costs memory."""
 
@@ -62,6 +64,8 @@ class _Reader:
         )
         self.waited: float | None = None
         """How long its caller has been waiting for the next item, if it is."""
+        self.retained = 0
+        """Its memory after its last task."""
         self.stopped_for: PeaflyError | None = None
 
     def send(self, request: bytes) -> None:
@@ -86,6 +90,12 @@ class _Reader:
     def stop(self, reason: PeaflyError) -> None:
         self.stopped_for = reason
         self.process.kill()
+
+    def memory(self) -> int:
+        try:
+            return psutil.Process(self.process.pid).memory_info().rss
+        except psutil.Error:
+            return 0
 
     def discard(self) -> None:
         self.process.kill()
@@ -157,9 +167,12 @@ class ReaderPool:
             return reader
 
     def _give_back(self, reader: _Reader, reusable: bool) -> None:
+        reader.retained = reader.memory()
         with self._lock:
+            together = sum(each.retained for each in (*self._idle, *self._busy))
+            bloated = together > RETAINED_MEMORY and reader.retained > RETAINED_MEMORY // self.size
             self._busy.remove(reader)
-            if reusable and not reader.stopped_for:
+            if reusable and not (reader.stopped_for or bloated):
                 self._idle.append(reader)
                 return
         reader.discard()
@@ -176,6 +189,5 @@ class ReaderPool:
             reader.waited = waited + _WATCH_SECONDS
             if waited > self._seconds:
                 reader.stop(ReaderFailed(TIMED_OUT, f"nothing came of it in {self._seconds:g} s"))
-        with suppress(psutil.Error):
-            if psutil.Process(reader.process.pid).memory_info().rss > self._memory:
-                reader.stop(ReaderFailed(OUT_OF_MEMORY, f"it took over {self._memory // 2**20} MB"))
+        if reader.memory() > self._memory:
+            reader.stop(ReaderFailed(OUT_OF_MEMORY, f"it took over {self._memory // 2**20} MB"))

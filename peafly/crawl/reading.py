@@ -20,8 +20,12 @@ if TYPE_CHECKING:
     from peafly.crawl.cluster import Cluster
     from peafly.segment.build import Recipe
 
-BYTES_IN_FLIGHT = 96 * 2**20
-"""The most that the files being read may add up to, on any number of cores. A larger file is read alone."""
+READING_MEMORY = 128 * 2**20
+"""What the files being read may need together, on any number of cores. One that needs more is read alone."""
+_MEMORY_PER_BYTE = 24
+"""For HTML, whose tree is the costliest."""
+_READ_PIECEMEAL = (".pdf", ".mbox")
+_PIECEMEAL_MEMORY = 16 * 2**20
 
 _LOCAL_BATCH_BYTES = 2**20
 _CLUSTER_BATCH_BYTES = 8 * 2**20
@@ -95,20 +99,23 @@ def read_here(jobs: list[Job], pool: ReaderPool) -> Generator[Delivery]:
             hand_over(batch)
 
     threads = ThreadPoolExecutor(pool.size, "peafly-files")
-    running: dict[int, Future[None]] = {}
-    in_flight = 0
+    running: dict[int, tuple[Future[None], int]] = {}
+    needed = 0
     try:
         while batches or running:
-            while batches and (not running or in_flight + _weight(batches[0]) <= BYTES_IN_FLIGHT):
+            # Twice as many as there are readers, so that none waits for this thread.
+            while batches and len(running) < 2 * pool.size:
+                need = max(map(_memory_for, batches[0]))
+                if running and needed + need > READING_MEMORY:
+                    break
                 batch = batches.popleft()
-                running[id(batch)] = threads.submit(read, batch)
-                in_flight += _weight(batch)
-            arrival = arrivals.get()
-            if isinstance(arrival, Part):
+                running[id(batch)] = threads.submit(read, batch), need
+                needed += need
+            while isinstance(arrival := arrivals.get(), Part):
                 yield Delivery([arrival])
-            else:
-                in_flight -= _weight(arrival)
-                running.pop(id(arrival)).result()
+            future, need = running.pop(id(arrival))
+            future.result()
+            needed -= need
     finally:
         abandoned.set()
         # A thread may be waiting on a hung reader, until the pool closes.
@@ -140,13 +147,20 @@ def build_batch(task: tuple[list[Job], Recipe], pool: ReaderPool) -> Delivery:
     return Delivery(parts, segments)
 
 
+def _memory_for(job: Job) -> int:
+    need = size_in(job.stamp) * _MEMORY_PER_BYTE
+    return (
+        min(need, _PIECEMEAL_MEMORY) if (job.name or job.folder).lower().endswith(_READ_PIECEMEAL) else need
+    )
+
+
 def _weight(jobs: Iterable[Job]) -> int:
     return sum(size_in(job.stamp) + _BYTES_PER_OPENING for job in jobs)
 
 
 def _batches(jobs: list[Job], most_bytes: int, readers: int) -> Iterator[list[Job]]:
     # Files that must be read nearly alone come last, where they hold nothing up.
-    jobs = sorted(jobs, key=lambda job: size_in(job.stamp) > BYTES_IN_FLIGHT // 2)
+    jobs = sorted(jobs, key=lambda job: _memory_for(job) > READING_MEMORY // 2)
     remaining = _weight(jobs)
     batch: list[Job] = []
     weight = 0
