@@ -68,6 +68,6 @@ def train(
     # Training takes a while, so a place that cannot be written is refused first.
     if os.path.isdir(path) or not os.access(os.path.dirname(path), os.W_OK):
         raise InputError(f"Cannot write {out}. Give --out a file name in a folder that you may write to.")
-    with progress_bar("training") as show:
-        training.train(sources, classic=classic, progress=show).save(path)
+    with open_index(folder) as index, progress_bar("training") as show:
+        training.train(sources, classic=classic, progress=show, store=index.store).save(path)
     say(f"Saved the fly. To use it: peafly crawl --fly {short_path(path)}")

@@ -18,9 +18,10 @@ from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory
 
-from peafly.display.hits import is_web, one_line
+from peafly.display.hits import one_line
 from peafly.display.phrases import cause
 from peafly.errors import PeaflyError
+from peafly.store.folder import HISTORY
 from peafly.tui import opening
 from peafly.tui.keys import bindings
 from peafly.tui.session import MODES, Question, Session
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from peafly.index import Index
     from peafly.results import Hit
 
-HISTORY_FILE = "history"
 # How long Esc waits to see whether it starts an arrow key or an Alt chord.
 ESCAPE_SECONDS = 0.03
 # Windows has no signal for a change of size.
@@ -47,7 +47,7 @@ class Screen:
         self._before_similar = 0
         query = one_line(query)
         self.query = Buffer(
-            history=FileHistory(index.folder / HISTORY_FILE),
+            history=FileHistory(index.folder / HISTORY),
             document=Document(query),
             multiline=False,
             on_text_changed=self._on_typing,
@@ -136,10 +136,7 @@ class Screen:
             self.stop()
 
     def _choose(self, hit: "Hit") -> None:
-        if hit.pod is not None and not is_web(hit) and os.path.lexists(hit.location):
-            self.say("This document came from a pod: the local file of that name is not it.")
-        else:
-            self.stop(hit=hit)
+        self.stop(hit=hit)
 
     def _open(self, hit: "Hit") -> None:
         preview = self.session.preview

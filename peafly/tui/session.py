@@ -145,8 +145,10 @@ class Session:
 
     def _read(self, hit: "Hit", question: Question) -> Iterator[Preview | None]:
         query = "" if question.like else question.query
+        # A pod may hold the same URL as the user's own crawl.
+        pod = [f"pod:{hit.pod}"] if hit.pod else []
         try:
-            reading = self.index.read(hit.location, hit.part, query=query, typing=question.typing)
+            reading = self.index.read(hit.location, hit.part, query=query, typing=question.typing, within=pod)
         except (PeaflyError, OSError) as error:
             yield Preview.of_message(hit, phrases.cause(error))
             return
