@@ -19,6 +19,6 @@ OVERREAD = 72
 """Kernels read text and bit rows a whole vector at a time, so up to this many bytes past the end."""
 
 
-def padded(*parts: bytes) -> Bytes:
+def padded(*parts: bytes, separator: bytes = b"") -> Bytes:
     """The parts joined, with room behind them for a kernel to read past the end."""
-    return np.frombuffer(b"".join((*parts, bytes(OVERREAD))), np.uint8)
+    return np.frombuffer(separator.join((*parts, bytes(OVERREAD))), np.uint8)

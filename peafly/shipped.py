@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+SHIPPED_FLIES = ("learned", "classic")
+"""The default first."""
+
 _PACKAGE = Path(__file__).parent
 
 

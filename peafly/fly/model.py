@@ -2,27 +2,28 @@
 
 import functools
 import os
+import threading
 import zlib
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from peafly import bundle
-from peafly.arrays import F32, I16, I64, Bytes
+from peafly.arrays import F32, I16, I64, Bits, Bytes
 from peafly.errors import DamageError, InputError, StorageError
 from peafly.files import map_file, write_atomically
-from peafly.fly.pieces import MOST_PIECES, encode_batch, piece_lines, piece_table
+from peafly.fly.pieces import MOST_PIECES, encode_bare_words, encode_batch, piece_lines, piece_table
 from peafly.kernels.fly import DIMENSION_STEP, LANES, Texts, Wiring, Workspace, hash_texts
 from peafly.kernels.hashing import NEWLINE
-from peafly.shipped import shipped_file
+from peafly.shipped import SHIPPED_FLIES, shipped_file
 from peafly.text.batch import Batch, encode, read_texts
 from peafly.text.stemming import NO_LANGUAGE
 
 FLY_FORMAT = 1
-SHIPPED = ("learned", "classic")
-DEFAULT_FLY = SHIPPED[0]
+DEFAULT_FLY = SHIPPED_FLIES[0]
 MOST_CELLS = 16384
 MOST_DIMENSIONS = 4096
 TABULATED_COUNTS = 256
@@ -37,7 +38,15 @@ _ARRAYS = {
     "centre": (np.float32, 1),
     "samples": (np.uint16, 2),
     "signs": (np.int16, 2),
+    "taught": (np.uint8, 1),
 }
+
+
+class Response(NamedTuple):
+    activations: F32
+    own_hash: Bits
+    openings: list[str]
+    """The first piece of each word, or "" if that was not taught."""
 
 
 class Fly:
@@ -52,6 +61,7 @@ class Fly:
         stored.verify()
         _check(stored.facts, stored.arrays)
         self.data = data
+        self._per_thread = threading.local()
         self.digest = f"{zlib.crc32(stored.checksums.data):08x}{zlib.adler32(stored.checksums.data):08x}"
         self.name: str = stored.facts["name"]
         self.active: int = stored.facts["active"]
@@ -79,7 +89,9 @@ class Fly:
     @staticmethod
     def load(source: str | os.PathLike[str] = DEFAULT_FLY) -> "Fly":
         """The shipped fly of that name, "learned" or "classic", or else the fly in that file."""
-        return _shipped(source) if isinstance(source, str) and source in SHIPPED else _read(Path(source))
+        return (
+            _shipped(source) if isinstance(source, str) and source in SHIPPED_FLIES else _read(Path(source))
+        )
 
     @staticmethod
     def classic(
@@ -119,6 +131,7 @@ class Fly:
         samples: np.ndarray,
         signs: np.ndarray,
         active: int,
+        taught: np.ndarray | None = None,
         top_pieces: int = MOST_PIECES,
         count_power: float = 1.0,
         name: str = "trained",
@@ -126,8 +139,10 @@ class Fly:
         """Cell c sums dimensions `samples[c]`, times `signs[c]`, of the text's unit vector less `centre`.
 
         That vector is the sum of its pieces' `vectors` (bytes), each times weight * count ** `count_power`.
+        A piece that is not `taught` has a random vector: it matches itself, and means nothing.
         """
-        given = (piece_lines(pieces), log_probs, weights, vectors, centre, samples, signs)
+        taught = np.ones(len(pieces)) if taught is None else taught
+        given = (piece_lines(pieces), log_probs, weights, vectors, centre, samples, signs, taught)
         arrays = {
             key: np.asarray(array, kind[0]) for (key, kind), array in zip(_ARRAYS.items(), given, strict=True)
         }
@@ -161,36 +176,55 @@ class Fly:
                 waiting, size = [], 0
         return np.concatenate([*hashes, self.hash_batch(read_texts(waiting, NO_LANGUAGE))])
 
-    def hash_batch(
-        self,
-        batch: Batch,
-        stretches: I64 | None = None,
-        activations: I16 | None = None,
-        word_weights: F32 = NO_WEIGHTS,
-    ) -> Bytes:
+    def hash_batch(self, batch: Batch, stretches: I64 | None = None) -> Bytes:
         """Hashes each row of `stretches` (see `kernels.fly.Texts`), or else each field of the batch."""
         if stretches is None:
             stretches = np.zeros((len(batch.field_tokens) - 1, 4), np.int64)
             stretches[:, 2], stretches[:, 3] = batch.field_tokens[:-1], batch.field_tokens[1:]
+        pieces = encode_batch(batch, self.piece_table)
+        return self._run(
+            Texts(batch.tokens, stretches, *pieces, batch.stems, NO_WEIGHTS), np.empty(0, np.int16)
+        )
+
+    def respond(self, words: Sequence[str], weights: Sequence[float]) -> Response:
+        """What the fly makes of a query's folded words, each counting as much as its weight."""
+        first_pieces, pieces = encode_bare_words(words, self.piece_table)
+        count = len(words)
+        tokens, stretch = np.arange(1, 2 * count, 2, dtype=np.uint32), np.array([0, 0, 0, count], np.int64)
         texts = Texts(
-            batch.tokens, stretches, *encode_batch(batch, self.piece_table), batch.stems, word_weights
+            tokens, stretch, first_pieces, pieces, np.ones(count, np.int64), np.array(weights, np.float32)
         )
-        piece_count = len(self._wiring.weights)
-        space = Workspace(
-            counts=np.zeros(piece_count, np.float32),
-            present=np.empty(piece_count + 1, np.uint16),
-            weights=np.empty(piece_count, np.float64),
-            heap=np.empty(2 * max(piece_count, self.active), np.int64),
-            sums=np.empty(self.dimensions, np.int32),
-            inputs=_aligned((self.dimensions or piece_count) * LANES),
-            activations=_aligned(self.cells * LANES),
-            masks=np.empty(self.cells // 8 * LANES, np.uint16),
-            seeds=np.empty(LANES, np.int64),
-        )
-        hashes = np.zeros((len(stretches), self.cells // 16), np.uint16)
-        hash_texts(
-            texts, self._wiring, space, hashes, np.empty(0, np.int16) if activations is None else activations
-        )
+        activations = np.empty(self.cells, np.int16)
+        own_hash = self._run(texts, activations).view(np.uint64)
+        bounds, lines, starts = first_pieces.tolist(), self.arrays["pieces"], self._piece_starts
+        openings = [
+            lines[starts[piece] + 1 : starts[piece + 1] - 1].tobytes().decode(errors="replace")
+            if start < end and self.arrays["taught"][piece := int(pieces[end - 1])]
+            else ""
+            for start, end in pairwise(bounds)
+        ]
+        return Response(activations.astype(np.float32), own_hash, openings)
+
+    @functools.cached_property
+    def _piece_starts(self) -> I64:
+        return np.append(0, np.flatnonzero(self.arrays["pieces"] == NEWLINE) + 1)
+
+    def _run(self, texts: Texts, activations: I16) -> Bytes:
+        if not hasattr(self._per_thread, "space"):
+            piece_count = len(self._wiring.weights)
+            self._per_thread.space = Workspace(
+                counts=np.zeros(piece_count, np.float32),
+                present=np.empty(piece_count + 1, np.uint16),
+                weights=np.empty(piece_count, np.float64),
+                heap=np.empty(2 * max(piece_count, self.active), np.int64),
+                sums=np.empty(self.dimensions, np.int32),
+                inputs=_aligned((self.dimensions or piece_count) * LANES),
+                activations=_aligned(self.cells * LANES),
+                masks=np.empty(self.cells // 8 * LANES, np.uint16),
+                seeds=np.empty(LANES, np.int64),
+            )
+        hashes = np.zeros((texts.stretches.size // 4, self.cells // 16), np.uint16)
+        hash_texts(texts, self._wiring, self._per_thread.space, hashes, activations)
         return hashes.view(np.uint8)
 
 
@@ -220,7 +254,7 @@ def _read(path: Path, mapped: bool = False) -> Fly:
     try:
         return Fly(map_file(path) if mapped else np.frombuffer(path.expanduser().read_bytes(), np.uint8))
     except OSError as error:
-        way_out = f"Name {' or '.join(SHIPPED)}, or a file made by peafly train."
+        way_out = f"Name {' or '.join(SHIPPED_FLIES)}, or a file made by peafly train."
         raise InputError(f"Cannot read the fly {path}: {error.strerror}. {way_out}") from error
     except DamageError as error:
         raise InputError(f"{path} is damaged or is not a fly: {error}. Make one with peafly train.") from None
@@ -242,7 +276,10 @@ def _check(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     require(
         np.count_nonzero(arrays["pieces"] == NEWLINE) == count == len(arrays["weights"]), "pieces are missing"
     )
-    require(arrays["vectors"].shape == (count, dimensions), "vectors are missing")
+    require(
+        arrays["vectors"].shape == (count, dimensions) and len(arrays["taught"]) == count,
+        "vectors are missing",
+    )
     require(
         dimensions % DIMENSION_STEP == 0 and dimensions <= MOST_DIMENSIONS,
         f"dimensions must be a multiple of {DIMENSION_STEP}, up to {MOST_DIMENSIONS}",

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from peafly.arrays import F32, U16, U32, Bytes
+from peafly.kernels.hashing import NEWLINE
 from peafly.kernels.pieces import PieceTable, encode_words, index_pieces
 from peafly.text.batch import Batch
 
@@ -25,19 +26,19 @@ def piece_table(lines: Bytes, log_probs: F32) -> PieceTable:
 
 
 def encode_batch(batch: Batch, table: PieceTable) -> tuple[U32, U16]:
-    """Where each word's pieces start, and the pieces. Only words that take a position have any."""
-    longest = int((batch.form_ends - batch.form_starts).max(initial=0)) + 2
-    first_pieces, pieces = np.empty(len(batch.stems) + 1, np.uint32), np.empty(len(batch.forms), np.uint16)
+    """Where each word's pieces start, and the pieces, last first. Only words that take a position have any."""
+    return _encode(batch.forms, batch.form_starts, batch.form_ends, batch.positioned, table)
+
+
+def encode_bare_words(words: Sequence[str], table: PieceTable) -> tuple[U32, U16]:
+    lines = np.frombuffer("\n".join(("", *words, "")).encode(), np.uint8)
+    newlines = (lines == NEWLINE).nonzero()[0].astype(np.uint32)
+    return _encode(lines, newlines[:-1] + 1, newlines[1:], np.ones(len(words), np.uint8), table)
+
+
+def _encode(forms: Bytes, starts: U32, ends: U32, wanted: Bytes, table: PieceTable) -> tuple[U32, U16]:
+    longest = int((ends - starts).max(initial=0)) + 2
+    first_pieces, pieces = np.empty(len(starts) + 1, np.uint32), np.empty(len(forms), np.uint16)
     scores, steps = np.empty(longest, np.float32), np.empty(longest, np.int64)
-    encode_words(
-        batch.forms,
-        batch.form_starts,
-        batch.form_ends,
-        batch.positioned,
-        table,
-        scores,
-        steps,
-        first_pieces,
-        pieces,
-    )
+    encode_words(forms, starts, ends, wanted, table, scores, steps, first_pieces, pieces)
     return first_pieces, pieces

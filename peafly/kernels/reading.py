@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from peafly.arrays import I32, I64, U32, Bytes
 from peafly.kernels.hashing import NEWLINE, hash_bytes, mix
-from peafly.kernels.words import scan_words, takes_position, word_length, word_start
+from peafly.kernels.words import scan_words, takes_position, word_end, word_length, word_start
 from peafly.machine.loader import brief_kernel, kernel
 from peafly.machine.primitives import prefetch, shift_right
 
@@ -96,7 +96,7 @@ def best_cut(text: Bytes, words: I64, tokens: U32, hashes: I64, at: int, latest:
         positions += takes_position(words[at])
         at += 1
         if positions >= EARLIEST_CUT and takes_position(words[at - 1]):
-            gap = word_start(words[at - 1]) + word_length(words[at - 1])
+            gap = word_end(words[at - 1])
             strength = gap_strength(text, gap, word_start(words[at]))
             if strength >= best >> 32:
                 merit = strength << 32 | shift_right(
@@ -162,7 +162,7 @@ def read_fields(
 def classify_words(text: Bytes, words: I64, needs: Bytes) -> None:
     for number in range(len(words)):
         need = NEEDS_STEM
-        for at in range(word_start(words[number]), word_start(words[number]) + word_length(words[number])):
+        for at in range(word_start(words[number]), word_end(words[number])):
             if text[at] >= 0x80:
                 need = NEEDS_FOLDING
             elif not 0 <= (text[at] | 0x20) - LOWER_A < 26:
@@ -175,7 +175,7 @@ def list_words(text: Bytes, words: I64, lines: Bytes) -> int:
     """Writes the words one a line, with ASCII in lower case. Returns the bytes written."""
     written = 0
     for number in range(len(words)):
-        for at in range(word_start(words[number]), word_start(words[number]) + word_length(words[number])):
+        for at in range(word_start(words[number]), word_end(words[number])):
             lines[written] = text[at] + 0x20 * (UPPER_A <= text[at] <= UPPER_Z)
             written += 1
         lines[written] = NEWLINE

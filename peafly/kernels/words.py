@@ -29,6 +29,10 @@ def word_length(word: int) -> int:
     return (word >> 1) & LONGEST_WORD
 
 
+def word_end(word: int) -> int:
+    return (word >> 9) + (word >> 1 & LONGEST_WORD)
+
+
 def takes_position(word: int) -> int:
     return word & 1
 
@@ -37,16 +41,22 @@ def pack_word(start: int, end: int, positioned: int) -> int:
     return start << 9 | min(end - start, LONGEST_WORD) << 1 | positioned
 
 
-def character_at(text: Bytes, at: int, classes: Bytes) -> tuple[int, int]:
-    """The class of the character at `at`, and where the next one starts."""
+def decode_at(text: Bytes, at: int) -> tuple[int, int]:
+    """The character at `at`, and where the next one starts."""
     code = text[at]
     if code < 0x80:
-        return classes[code], at + 1
+        return code, at + 1
     width = 2 + (code >= 0xE0) + (code >= 0xF0)
     code &= 0x7F >> width
     for following in range(at + 1, at + width):
         code = code << 6 | text[following] & 0x3F
-    return classes[min(code, len(classes) - 1)], at + width
+    return code, at + width
+
+
+def character_at(text: Bytes, at: int, classes: Bytes) -> tuple[int, int]:
+    """The class of the character at `at`, and where the next one starts."""
+    code, following = decode_at(text, at)
+    return classes[min(code, len(classes) - 1)], following
 
 
 def run_end(text: Bytes, at: int, classes: Bytes, lowest: int, highest: int) -> int:

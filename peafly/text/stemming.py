@@ -48,7 +48,8 @@ def _stemmer(language: str) -> Stemmer.Stemmer:
     return stemmers[language]
 
 
-def _language_of(letter: str, chosen: str) -> str:
+def stemmed_as(letter: str, chosen: str) -> str:
+    """The language of a word that starts with this letter, in an index of the chosen language."""
     if letter <= _LAST_LATIN:
         return DEFAULT_LANGUAGE if chosen in _NOT_LATIN else chosen
     for first, last, languages in _SCRIPTS:
@@ -61,13 +62,13 @@ def stem(bare: str, language: str) -> str:
     """Names and numbers stay as they are."""
     if not bare or any(character < "a" for character in bare):
         return bare
-    language = _language_of(bare[0], language)
+    language = stemmed_as(bare[0], language)
     return bare if language == NO_LANGUAGE else _stemmer(language).stemWord(bare) or bare
 
 
 def stem_ascii(words: list[bytes], language: str) -> list[bytes]:
     """`stem` for many words of the letters a to z."""
-    language = _language_of("a", language)
+    language = stemmed_as("a", language)
     if language == NO_LANGUAGE:
         return words
     stems = _stemmer(language).stemWords(words)

@@ -1,0 +1,79 @@
+"""The words of a query, found and folded by the same code as those of a document."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from peafly.arrays import padded
+from peafly.kernels.reading import find_words
+from peafly.kernels.words import WORDS_PER_BYTE, takes_position, word_end, word_start
+from peafly.text.batch import analyse, character_classes, encode, hash_terms
+from peafly.text.folding import MARKED
+
+REMEMBERED_WORDS = 2**14
+AFTER_MARKED = chr(ord(MARKED) + 1).encode()
+
+
+class Word(NamedTuple):
+    bare: str
+    form: bytes
+    term: int
+    marked_term: int
+    """The term for this word with exactly these marks, or 0 if it has none."""
+    takes_position: bool
+
+    @property
+    def form_keys(self) -> tuple[bytes, bytes]:
+        """The stored forms from the first key up to the second are this word, quoted.
+
+        Typed without marks, it stands for the word with any; typed with marks, for those alone.
+        """
+        return self.form + b"\n", self.form + (MARKED.encode() if self.marked_term else AFTER_MARKED)
+
+
+@functools.lru_cache(REMEMBERED_WORDS)
+def _word(typed: bytes, language: str, positioned: int) -> Word:
+    form, stem, marked = analyse(typed, language)
+    term, marked_term = hash_terms(f"{stem}\n{marked}\n".encode(), 2)[0].tolist()
+    return Word(
+        form.partition(MARKED)[0], form.encode(), term, marked_term if marked else 0, bool(positioned)
+    )
+
+
+def scan(data: bytes) -> list[int]:
+    """The words as `kernels.words` packs them."""
+    found = np.empty(WORDS_PER_BYTE * len(data) + 1, np.int64)
+    return found[: find_words(padded(data), len(data), character_classes(), found)].tolist()
+
+
+def query_words(text: str, language: str) -> list[Word]:
+    """In order, each compound before its parts. Humps are left out: a query's letter case means nothing."""
+    data = encode(text)
+    words, start, end = [], 0, 0
+    for packed in reversed(scan(data)):
+        if takes_position(packed):
+            start, end = word_start(packed), word_end(packed)
+            words.append(_word(data[start:end], language, 1))
+        elif word_start(packed) < start or word_end(packed) > end:
+            words.append(_word(data[word_start(packed) : word_end(packed)], language, 0))
+    words.reverse()
+    return words
+
+
+def sequence(words: list[Word]) -> list[tuple[Word, int]]:
+    """What a document must have, and at which offsets, to hold these words in a row.
+
+    `pg_stat` must be there whole, and then its parts are. Dots are mere punctuation: `os.path` is in `os.path.join`.
+    """
+    wanted, position, covered = [], 0, 0
+    for word in words:
+        if word.takes_position:
+            if position >= covered:
+                wanted.append((word, position))
+            position += 1
+        elif "." not in word.bare and position >= covered:
+            wanted.append((word, position))
+            if "_" in word.bare:
+                covered = position + len([part for part in word.bare.split("_") if part])
+    return wanted

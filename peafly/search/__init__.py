@@ -1,0 +1,1 @@
+"""Answering queries from a view of the index."""

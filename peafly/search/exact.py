@@ -1,0 +1,152 @@
+"""Which documents satisfy the exact parts of a query, as masks with a bit for each document."""
+
+import functools
+import operator
+
+import numpy as np
+
+from peafly.arrays import I64, Bits
+from peafly.kernels import sections
+from peafly.kernels.exact import complete_prefix, mark_sequence
+from peafly.kernels.postings import CURSOR
+from peafly.query.syntax import Filter, Node, Not, Operation, Text, leaves
+from peafly.query.words import query_words, sequence
+from peafly.search.terms import ANY_FORM, words_to_find
+from peafly.store.snapshot import Snapshot
+from peafly.text.folding import fold
+
+PAST_ALL_TEXT = b"\xff"
+NO_MARKS = np.empty(0, np.uint64)
+
+
+def has_meaning(node: Node) -> bool:
+    return any(isinstance(leaf, Text) and leaf.kind == "meaning" for leaf, _ in leaves(node))
+
+
+def is_plain(node: Node) -> bool:
+    return isinstance(node, Text) and node.kind == "word"
+
+
+def asks_for_text(node: Node) -> bool:
+    return any(wanted and (isinstance(leaf, Text) or leaf.name == "title") for leaf, wanted in leaves(node))
+
+
+def conditions(group: Operation) -> Operation:
+    """Of things side by side, all but the plain words are required. If no other text is, one of those is too."""
+    plain = tuple(filter(is_plain, group.operands))
+    required = tuple(node for node in group.operands if not is_plain(node))
+    if plain and not any(map(asks_for_text, required)):
+        required += (Operation("OR", plain),)
+    return Operation("AND", required)
+
+
+def numbers_in(mask: Bits) -> I64:
+    return np.flatnonzero(np.unpackbits(mask.view(np.uint8), bitorder="little").view(bool))
+
+
+def holds(mask: Bits, numbers: I64) -> np.ndarray:
+    return mask.view(np.uint8)[numbers >> 3] >> (numbers & 7) & 1
+
+
+class Matcher:
+    def __init__(self, snapshot: Snapshot, language: str) -> None:
+        self.snapshot, self.language = snapshot, language
+        self._completions: dict[str, I64] = {}
+
+    def matching(self, node: Node, within: Bits) -> Bits:
+        """The documents `within` that can satisfy the node. A meaning is a matter of degree, and rules none out."""
+        if isinstance(node, Text):
+            return within if node.kind == "meaning" else within & self._text(node, within)
+        if isinstance(node, Filter):
+            if node.name == "title":
+                is_prefix = node.value.endswith("*")
+                return within & self._in_a_row(
+                    node.value, within, quoted=" " in node.value and not is_prefix, in_title=True
+                )
+            from peafly.search.filters import filter_mask
+
+            return within & filter_mask(self.snapshot, node)
+        if isinstance(node, Not):
+            return within if has_meaning(node) else within & ~self.matching(node.operand, within)
+        if node.operator == "SIDE_BY_SIDE":
+            return self.matching(conditions(node), within)
+        if node.operator == "AND":
+            # Filters first: they are cheap, and spare a phrase the documents that they rule out.
+            for operand in sorted(node.operands, key=lambda operand: not isinstance(operand, Filter)):
+                within = self.matching(operand, within)
+            return within
+        combine = operator.or_ if node.operator == "OR" or has_meaning(node) else operator.xor
+        return functools.reduce(combine, [self.matching(operand, within) for operand in node.operands])
+
+    def with_any(self, hashes: list[int]) -> Bits:
+        marks = np.zeros_like(self.snapshot.live)
+        for term in hashes:
+            self._mark([term], [ANY_FORM], [0], self.snapshot.live, False, marks)
+        return marks
+
+    def _text(self, node: Text, within: Bits) -> Bits:
+        if node.kind != "prefix":
+            return self._in_a_row(node.text, within, quoted=node.kind == "phrase")
+        before, prefix = self.split_prefix(node.text)
+        if not prefix:
+            return self._in_a_row(node.text, within, quoted=True)
+        marks = np.zeros_like(within)
+        self._complete(prefix, marks)
+        return marks & self._in_a_row(before, within, quoted=True) if any(map(str.isalnum, before)) else marks
+
+    def _in_a_row(self, text: str, within: Bits, quoted: bool, in_title: bool = False) -> Bits:
+        wanted, marks = sequence(query_words(text, self.language)), np.zeros_like(within)
+        if wanted:
+            keys = [word.form_keys if quoted else ANY_FORM for word, _ in wanted]
+            offsets = [offset for _, offset in wanted]
+            self._mark([word.term for word, _ in wanted], keys, offsets, within, in_title, marks)
+        return marks
+
+    def _mark(
+        self,
+        hashes: list[int],
+        keys: list[tuple[bytes, bytes]],
+        offsets: list[int],
+        within: Bits,
+        in_title: bool,
+        marks: Bits,
+    ) -> None:
+        words, cursors = words_to_find(hashes, keys), np.empty(CURSOR * len(hashes), np.int64)
+        mark_sequence(
+            self.snapshot.arrays, within, words, np.array(offsets, np.int64), in_title, cursors, marks
+        )
+
+    def split_prefix(self, text: str) -> tuple[str, str]:
+        """What comes before the text's last name, and that name, folded: in `a-pg_st`, `a-` and `pg_st`.
+
+        There is no such name after punctuation or a space, or in a script without spaces.
+        """
+        start = len(text)
+        while start and (
+            text[start - 1] in "_."
+            or query_words("a" + text[start - 1], self.language)[0].bare != "a"
+            or not fold(text[start - 1])[0]
+        ):
+            start -= 1
+        name = text[start:].lstrip(".")
+        return (text[:start], fold(name)[0]) if name and name[-1] != "." else (text, "")
+
+    def _complete(self, prefix: str, marks: Bits) -> None:
+        table, key = self.snapshot.arrays.table, prefix.encode()
+        variants = np.zeros(int(table[:, sections.TERM_SLOTS].max(initial=0)), np.uint16)
+        found = np.empty((int(table[:, sections.FORM_COUNT].sum()), 2), np.int64)
+        words, cursor = words_to_find([], [(key, key + PAST_ALL_TEXT)]), np.empty(CURSOR, np.int64)
+        count = complete_prefix(
+            self.snapshot.arrays, self.snapshot.live, words, variants, cursor, found, marks
+        )
+        self._completions[prefix] = found[:count]
+
+    def completions(self, prefix: str, count: int) -> list[int]:
+        """The terms that most documents hold, of those with a word that begins so."""
+        if prefix not in self._completions:
+            self._complete(prefix, NO_MARKS)
+        found = self._completions[prefix]
+        terms, places = np.unique(found[:, 0], return_inverse=True)
+        documents = np.bincount(places, found[:, 1], len(terms))
+        best = np.argsort(-documents, kind="stable")[:count]
+        return terms[best[documents[best] > 0]].tolist()

@@ -1,0 +1,194 @@
+"""One search, from the query's text to its hits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from peafly.arrays import Bits
+from peafly.errors import InputError, NoIndexError
+from peafly.query.syntax import DEEPEST, Operation, Text, exclusions, leaves, parse
+from peafly.results import Results
+from peafly.search.exact import Matcher, asks_for_text, has_meaning, is_plain, numbers_in
+from peafly.search.hits import hits_for, newest
+from peafly.search.meaning import Meaning
+from peafly.search.ranking import Ranker, Scores
+from peafly.search.snippets import add_passages, marking_for
+from peafly.search.terms import PASSAGE_SHARE, Terms
+from peafly.search.wording import Wording
+from peafly.store.snapshot import Snapshot
+from peafly.store.store import View
+
+MODES, SORTS = ("hybrid", "words", "fly"), ("score", "date")
+LONGEST_QUERY = 10_000
+MOST_CONDITIONS = 256
+MOST_MEANINGS = 16
+
+
+@dataclass(slots=True)
+class Options:
+    """As `Index.search` takes them. With no `passages`, hits have no snippets."""
+
+    limit: int = 10
+    mode: str = "hybrid"
+    passages: int = 1
+    sort: str = "score"
+    literal: bool = False
+    explain: bool = False
+    typing: bool = False
+    within: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.mode not in MODES:
+            raise InputError(f"There is no mode {self.mode!r}. Choose from: {', '.join(MODES)}.")
+        if self.sort not in SORTS:
+            raise InputError(f"Hits cannot be sorted by {self.sort!r}. Choose from: {', '.join(SORTS)}.")
+        if self.limit < 1 or self.passages < 0:
+            raise InputError(f"Ask for at least one hit and passage, not {min(self.limit, self.passages)}.")
+
+
+def searchable(view: View) -> Snapshot:
+    snapshot = view.snapshot
+    if not snapshot.document_count:
+        raise NoIndexError(
+            f"The index at {view.store.folder} is empty. Add a folder with: peafly crawl ~/Documents"
+        )
+    return snapshot
+
+
+def allowed_within(snapshot: Snapshot, places: Sequence[str]) -> Bits:
+    if not places:
+        return snapshot.live
+    from peafly.search.filters import within_mask
+
+    return snapshot.live & within_mask(snapshot, [places] if isinstance(places, str) else places)
+
+
+def understand(query: str, literal: bool) -> tuple[Operation, list[Text]]:
+    """The query's tree, and the texts that it asks for."""
+    if len(query) > LONGEST_QUERY:
+        raise InputError(
+            f"The query has {len(query):,} characters, and the limit is {LONGEST_QUERY:,}."
+            " To search by a whole text, use: peafly similar -"
+        )
+    tree = parse(query, literal)
+    if tree.operator == "TOO_DEEP":
+        raise InputError(
+            f"The query nests parentheses over {DEEPEST} deep. To search for its words, add --literal."
+        )
+    texts, conditions, meanings = [], 0, 0
+    for leaf, wanted in leaves(tree):
+        text = leaf if isinstance(leaf, Text) else Text("must", leaf.value) if leaf.name == "title" else None
+        conditions += not is_plain(leaf)
+        meanings += text is not None and text.kind == "meaning"
+        if text and wanted:
+            texts.append(Text("word", text.text) if text.kind == "meaning" else text)
+    if conditions > MOST_CONDITIONS or meanings > MOST_MEANINGS:
+        raise InputError(
+            f"A query may have {MOST_CONDITIONS} conditions, {MOST_MEANINGS} of them meanings."
+            " To search for its words, add --literal."
+        )
+    return tree, texts
+
+
+def _as_operands(tree: Operation, texts: list[Text]) -> list[Text]:
+    """A word among operators is exact: it is no stop word, and is never corrected."""
+    operands = {
+        leaf for node in tree.operands if not is_plain(node) for leaf, _ in leaves(node) if is_plain(leaf)
+    }
+    return [Text("must", text.text) if text in operands else text for text in texts]
+
+
+def search(view: View, query: str, options: Options) -> Results:
+    if not query.strip():
+        raise InputError("The query is empty. Give some words to search for, as in: peafly search tax return")
+    tree, texts = understand(query, options.literal)
+    snapshot = searchable(view)
+    matcher, limit = Matcher(snapshot, view.manifest.language), min(options.limit, snapshot.document_count)
+    allowed = allowed_within(snapshot, options.within)
+    required = Operation("AND", tuple(node for node in tree.operands if not is_plain(node)))
+    is_logic = is_listing = False
+    if required.operands:
+        allowed, texts = matcher.matching(required, allowed), _as_operands(tree, texts)
+        is_logic = has_meaning(required)
+        # Then whatever meets the conditions is a hit, even if it scores nothing.
+        is_listing = not is_logic and (
+            asks_for_text(required) or len(required.operands) == len(tree.operands)
+        )
+    wording = Wording(matcher, texts, options.typing and not query[-1].isspace())
+    terms, ranker = wording.terms, None
+
+    if options.mode != "words" or is_logic:
+        ranker = Ranker(terms, wording.words, view.fly, only_meaning=options.mode == "fly" and not is_logic)
+    if options.sort == "date" and not is_logic and options.mode != "fly":
+        matching = numbers_in(allowed if is_listing else allowed & matcher.with_any(terms.hashes))
+        documents = np.sort(matching[newest(snapshot, matching, limit)])
+        scores = ranker.score(documents) if ranker else _by_words(terms, documents)
+        scores = _chosen(scores, newest(snapshot, documents, limit))
+    elif ranker:
+        if is_logic:
+            from peafly.search.logic import score_logic
+
+            scores = score_logic(matcher, tree, ranker, view.fly, allowed, limit)
+        else:
+            scores = ranker.score(ranker.candidates(allowed, limit))
+        scores = best_of(snapshot, scores, limit, options.sort)
+    else:
+        documents, total = terms.best(allowed, limit)
+        scores = Scores(documents, total, {}, None)
+        if options.explain:
+            scores = _chosen(_by_words(terms, np.sort(documents)), documents.argsort().argsort())
+    if is_listing and len(scores.documents) < limit:
+        scores = _filled(snapshot, scores, allowed, limit)
+
+    results = present(scores, terms, wording, ranker.meaning if ranker else None, options)
+    results.corrections, results.exclusions = wording.corrections, exclusions(required)
+    return results
+
+
+def present(
+    scores: Scores, terms: Terms, wording: Wording | None, meaning: Meaning | None, options: Options
+) -> Results:
+    results = hits_for(terms.snapshot, scores.documents, scores.total.tolist())
+    if scores.by_meaning is not None:
+        for hit, by_meaning in zip(results, scores.by_meaning.tolist(), strict=True):
+            hit.by_meaning = by_meaning
+    if options.explain:
+        for at, hit in enumerate(results):
+            hit.explanation = {name: float(part[at]) for name, part in scores.parts.items()}
+    if results and options.passages:
+        add_passages(results, scores.documents, terms, marking_for(terms, wording), options.passages, meaning)
+    terms.snapshot.raise_if_damaged()
+    return results
+
+
+def best_of(snapshot: Snapshot, scores: Scores, limit: int, sort: str = "score") -> Scores:
+    """The best hits among ascending documents."""
+    hits = np.flatnonzero(scores.total > 0)
+    documents = scores.documents[hits]
+    if sort == "date":
+        return _chosen(scores, hits[newest(snapshot, documents, limit)])
+    return _chosen(
+        scores, hits[np.lexsort((snapshot.column("key_hashes", documents), -scores.total[hits]))[:limit]]
+    )
+
+
+def _by_words(terms: Terms, documents: np.ndarray) -> Scores:
+    scores = terms.score(documents)
+    parts = {"document": (1 - PASSAGE_SHARE) * scores.whole, "passage": PASSAGE_SHARE * scores.passage}
+    return Scores(documents, scores.total, parts, None)
+
+
+def _chosen(scores: Scores, places: np.ndarray) -> Scores:
+    parts = {name: part[places] for name, part in scores.parts.items()}
+    by_meaning = None if scores.by_meaning is None else scores.by_meaning[places]
+    return Scores(scores.documents[places], scores.total[places], parts, by_meaning)
+
+
+def _filled(snapshot: Snapshot, scores: Scores, allowed: Bits, limit: int) -> Scores:
+    """Adds the newest allowed documents that scored nothing."""
+    rest = np.setdiff1d(numbers_in(allowed), scores.documents, assume_unique=True)
+    rest = rest[newest(snapshot, rest, limit - len(scores.documents))]
+    zeros = np.zeros(len(rest))
+    parts = {name: np.append(part, zeros) for name, part in scores.parts.items()}
+    return Scores(np.append(scores.documents, rest), np.append(scores.total, zeros), parts, None)

@@ -1,0 +1,138 @@
+"""The terms of a query in one snapshot: their weights, and the documents that score highest by BM25."""
+
+import math
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+
+from peafly.arrays import F64, I64, Bits, padded
+from peafly.kernels import bm25
+from peafly.kernels.exact import Words
+from peafly.kernels.postings import CURSOR
+from peafly.kernels.sections import MOST_DOCUMENTS
+from peafly.segment.lengths import LEAST_LENGTHS, LEAST_PASSAGE_LENGTHS
+from peafly.store.snapshot import Snapshot
+
+# Tuned with scripts/bench_ranking.py.
+K1, B = 1.2, 0.75
+TITLE_BOOST = 1.0
+"""A word in the title or file name counts as this many more occurrences, however long the document."""
+PASSAGE_SHARE = 0.5
+"""The best passage's share of a score. The whole document has the rest."""
+
+ANY_FORM = (b"", b"")
+
+_per_thread = threading.local()
+
+
+@dataclass(slots=True)
+class WordScores:
+    """For each of some documents, in BM25's units."""
+
+    whole: F64
+    passage: F64
+    covered: F64
+    """The most weight of terms that one passage holds, however often."""
+    best_passages: I64
+
+    @property
+    def total(self) -> F64:
+        return self.whole + PASSAGE_SHARE * (self.passage - self.whole)
+
+
+def _model(snapshot: Snapshot) -> tuple[bm25.Model, int]:
+    """And the most passages in one document."""
+    length = extra_heads = longest = 0
+    for one in snapshot.placed:
+        arrays = one.segment.arrays
+        counts = np.diff(arrays["first_passages"])
+        several = np.flatnonzero((counts > 1) & one.live)
+        length += int(arrays["lengths"].sum(dtype=np.int64, where=True if one.live.all() else one.live))
+        heads = arrays["passage_positions"][arrays["first_passages"][several]]
+        extra_heads += int(heads @ (counts[several].astype(np.int64) - 1))
+        longest = max(longest, int(counts.max()))
+    document_slope = B * snapshot.document_count / max(length, 1)
+    passage_slope = B * snapshot.passage_count / max(length + extra_heads, 1)
+    codes = np.arange(bm25.CODES)[:, None]
+    counts, in_head = (codes >> 1) + 1, codes & 1
+    whole, passage = (
+        bm25.saturation(counts, in_head, 1 - B + slope * lengths, K1, TITLE_BOOST)  # type: ignore[arg-type]
+        for slope, lengths in ((document_slope, LEAST_LENGTHS), (passage_slope, LEAST_PASSAGE_LENGTHS))
+    )
+    impacts = np.array((whole + PASSAGE_SHARE * (passage - whole)) * bm25.IMPACT_UNITS + 1, np.int16)
+    impacts[-1] = bm25.IMPACT_UNITS  # the last code stands for all higher ones
+    top_impacts = np.maximum.accumulate(impacts.max(axis=1))
+    model = bm25.Model(
+        K1, TITLE_BOOST, 1 - B, document_slope, passage_slope, PASSAGE_SHARE, impacts, top_impacts
+    )
+    return model, longest
+
+
+def look_up(snapshot: Snapshot, hashes: list[int] | I64) -> tuple[I64, list[int]]:
+    """Each term's entry in each segment, and how many documents hold it."""
+    entries, frequencies = (
+        np.empty((len(snapshot.placed), len(hashes)), np.int64),
+        np.empty(len(hashes), np.int64),
+    )
+    cursor = np.empty(CURSOR, np.int64)
+    bm25.find_terms(snapshot.arrays, snapshot.live, np.array(hashes, np.int64), cursor, entries, frequencies)
+    return entries, frequencies.tolist()
+
+
+def rarity(frequency: int, documents: int) -> float:
+    """BM25's inverse document frequency."""
+    return math.log(1 + (documents - frequency + 0.5) / (frequency + 0.5))
+
+
+def words_to_find(hashes: list[int], keys: list[tuple[bytes, bytes]]) -> Words:
+    flat = [key for pair in keys for key in pair]
+    return Words(np.array(hashes, np.int64), padded(*flat), np.cumsum([0, *map(len, flat)], dtype=np.int64))
+
+
+def heap_contents(heap: I64) -> tuple[I64, I64]:
+    """The items of a `kernels.heap`, best first, and their ranks."""
+    ranks = heap[:, 0]
+    order = ranks.argsort()[: -np.count_nonzero(ranks) - 1 : -1]
+    return heap[:, 1][order], ranks[order]
+
+
+class Terms:
+    """`factors` has each term's hash, and how much it counts before its rarity does."""
+
+    def __init__(self, snapshot: Snapshot, factors: dict[int, float]) -> None:
+        self.snapshot, self.hashes = snapshot, list(factors)
+        entries, self.frequencies = look_up(snapshot, self.hashes)
+        documents = snapshot.document_count
+        self.weights = [
+            factor * rarity(frequency, documents)
+            for factor, frequency in zip(factors.values(), self.frequencies, strict=True)
+        ]
+        per_weight = (bm25.WEIGHT_UNITS - len(factors)) / (sum(self.weights) or 1)
+        self._score_unit = (K1 + 1) / (per_weight * bm25.IMPACT_UNITS)
+        self._model, longest = snapshot.remembered("bm25", lambda: _model(snapshot))
+        self.arrays = bm25.Terms(
+            entries,
+            np.array([int(weight * per_weight) + 1 for weight in self.weights], np.int64),
+            np.empty(CURSOR * len(factors), np.int64),
+            np.empty(2 * longest, np.float64),
+        )
+
+    def best(self, allowed: Bits, count: int) -> tuple[I64, F64]:
+        """The allowed documents of highest score, best first, and their scores."""
+        if not hasattr(_per_thread, "bounds"):
+            _per_thread.bounds = np.zeros(MOST_DOCUMENTS, np.int32)
+        heap, order = np.zeros((count, 2), np.int64), (-self.arrays.weights).argsort()
+        rests = np.empty(len(order) + 1, np.int64)
+        bm25.rank_documents(
+            self.snapshot.arrays, allowed, self.arrays, self._model, order, rests, _per_thread.bounds, heap
+        )
+        documents, ranks = heap_contents(heap)
+        return documents, (ranks >> 32) * self._score_unit
+
+    def score(self, documents: I64) -> WordScores:
+        """`documents` ascend."""
+        scores, passages = np.empty((3, len(documents))), np.empty(len(documents), np.int64)
+        bm25.score_documents(self.snapshot.arrays, documents, self.arrays, self._model, scores, passages)
+        scores *= self._score_unit
+        return WordScores(scores[0], scores[1], scores[2] / (K1 + 1), passages)

@@ -1,0 +1,104 @@
+"""Turns the texts that a query asks for into weighted terms: stop words, prefixes and spelling."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+from peafly.query.syntax import Text
+from peafly.query.words import Word, query_words
+from peafly.search.exact import Matcher
+from peafly.search.terms import ANY_FORM, Terms
+from peafly.text.stop_words import stop_words
+
+# Tuned with scripts/bench_ranking.py.
+REPEAT_POWER = 0.7
+"""A word typed n times counts n to this power."""
+MARKS_WEIGHT = 0.5
+"""Of having a word with exactly the accents that were typed."""
+COMPLETIONS = 16
+COMPLETION_WEIGHT = 0.8
+MOST_CORRECTIONS = 8
+
+
+class Wording:
+    """`terms` scores documents. `words` is all that was typed, in order, for the fly and for word order."""
+
+    def __init__(self, matcher: Matcher, texts: Iterable[Text], half_typed: bool = False) -> None:
+        self._matcher, self._texts, self._half_typed = matcher, list(texts), half_typed
+        self.corrections: dict[str, str] = {}
+        self._replacements: dict[Word, list[Word]] = {}
+        self._typed = [(text.kind, query_words(text.text, matcher.language)) for text in self._texts]
+        self.words = [word for _, words in self._typed for word in words if word.takes_position]
+        self._weigh()
+        if not all(self.terms.frequencies) and self._correct():
+            self._weigh()
+
+    def _weigh(self) -> None:
+        ignored = stop_words(self._matcher.language)
+        counts: dict[int, float] = {}
+        self.quoted: dict[int, tuple[bytes, bytes]] = {}
+        """The forms to light, for terms that were asked for in quotes only."""
+        self.sought: list[tuple[Word, int]] = []
+        """The words that count, with their positions in the query."""
+        self._correctable: list[Word] = []
+        completions: dict[int, float] = {}
+        is_all_ignored = all(word.bare in ignored for _, words in self._typed for word in words)
+        position = 0
+        for place, (kind, words) in enumerate(self._typed):
+            prefix = self._prefix(place)
+            if prefix:
+                completions |= dict.fromkeys(
+                    self._matcher.completions(prefix, COMPLETIONS), COMPLETION_WEIGHT
+                )
+            for word in self._corrected(words) if self._replacements and kind == "word" else words:
+                if kind != "word" or is_all_ignored or word.bare not in ignored:
+                    keys = word.form_keys if kind == "phrase" else ANY_FORM
+                    self.quoted[word.term] = keys if self.quoted.get(word.term, keys) == keys else ANY_FORM
+                    counts[word.term] = counts.get(word.term, 0) + 1
+                    if word.marked_term:
+                        counts[word.marked_term] = MARKS_WEIGHT
+                    if word.takes_position:
+                        self.sought.append((word, position))
+                    if kind == "word" and not (prefix and completions and word.bare in prefix):
+                        self._correctable.append(word)
+                position += word.takes_position
+        factors = completions | {term: count**REPEAT_POWER for term, count in counts.items()}
+        self.terms = Terms(self._matcher.snapshot, factors)
+
+    def _prefix(self, place: int) -> str:
+        """The beginning that this text stands for, if it is a prefix or is still being typed."""
+        text = self._texts[place]
+        is_half_typed = self._half_typed and place == len(self._texts) - 1 and text.kind == "word"
+        return self._matcher.split_prefix(text.text)[1] if text.kind == "prefix" or is_half_typed else ""
+
+    def _corrected(self, words: list[Word]) -> list[Word]:
+        corrected, skipped = [], 0
+        for word in words:
+            if skipped:
+                skipped -= word.takes_position
+            elif word in self._replacements:
+                corrected += self._replacements[word]
+                if not word.takes_position:  # its parts go with it
+                    skipped = sum(
+                        part.takes_position for part in query_words(word.bare, self._matcher.language)
+                    )
+            else:
+                corrected.append(word)
+        return corrected
+
+    def _correct(self) -> bool:
+        from peafly.search.spelling import correction
+
+        snapshot, language = self._matcher.snapshot, self._matcher.language
+        frequencies = dict(zip(self.terms.hashes, self.terms.frequencies, strict=True))
+        missing = [word for word in dict.fromkeys(self._correctable) if not frequencies[word.term]]
+        for word in missing[:MOST_CORRECTIONS]:
+            if any(word.bare in compound for compound in self.corrections if not compound.isalpha()):
+                continue
+            if meant := correction(snapshot, word, language):
+                self.corrections[word.bare] = meant
+                self._replacements[word] = query_words(meant, language)
+        return bool(self.corrections)
+
+    def pairs(self) -> list[tuple[Word, Word, int]]:
+        """The words that count, two by two, with the positions from one to the next."""
+        return [(one, other, later - at) for (one, at), (other, later) in pairwise(self.sought)]

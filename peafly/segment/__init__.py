@@ -1,0 +1,1 @@
+"""A segment: the immutable arrays for one batch of documents."""

@@ -1,0 +1,142 @@
+"""Builds a segment: a pure function of its documents and a recipe, in a thread, a process or a cluster."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from peafly import bundle
+from peafly.arrays import I64, Bits, Bytes, padded
+from peafly.document import Document
+from peafly.fly.model import Fly
+from peafly.kernels.counting import VECTOR_WORDS
+from peafly.kernels.hamming import write_cell_rows
+from peafly.kernels.inverting import BODY, FIELDS, NAME, TITLE
+from peafly.kernels.reading import FIRST_BYTE, FIRST_TOKEN, POSITIONS
+from peafly.kernels.records import count_breaks
+from peafly.kernels.sections import COLUMNS, MOST_DOCUMENTS, SECTIONS
+from peafly.segment import records, stored_text
+from peafly.segment.inverted import invert
+from peafly.segment.lengths import length_classes
+from peafly.segment.records import Origin
+from peafly.segment.sketches import sketch
+from peafly.text.batch import TOKENISER_VERSION, Batch, encode, read_batch
+
+SEGMENT_BYTES = 32 * 2**20
+"""Of text. Building takes about five times this in memory. One larger document makes a larger segment."""
+TITLE_TOKENS = 64
+"""So much of the title is hashed with each passage."""
+SCANNED_SHARE = 2
+"""A learned fly's cells say much the same, so only one in this many needs a row for the scan."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    fly: Fly
+    language: str
+
+    @property
+    def stamp(self) -> str:
+        """Segments of one index all bear the same."""
+        return f"{self.fly.digest} {self.language} {TOKENISER_VERSION}"
+
+
+def build_segment(
+    documents: Sequence[Document], recipe: Recipe, namespace: str = "", crawled: bool = False
+) -> Bytes:
+    return build_mixed(documents, [Origin(namespace, crawled)] * len(documents), recipe)
+
+
+def build_mixed(documents: Sequence[Document], origins: Sequence[Origin], recipe: Recipe) -> Bytes:
+    """A bundle of the arrays named in `kernels.sections`."""
+    if not 0 < len(documents) <= MOST_DOCUMENTS:
+        raise ValueError(f"A segment holds 1 to {MOST_DOCUMENTS} documents, not {len(documents)}")
+    text, fields, arrays = _lay_out(documents, origins)
+    batch = read_batch(text, fields, recipe.language)
+    stretches = _describe_passages(batch, fields, arrays)
+    break_bytes = np.array(records.BREAK_BYTES, np.uint8)[arrays["flags"] & records.NUMBERING_MASK]
+    arrays["passage_breaks"] = np.empty(len(stretches), np.uint32)
+    count_breaks(
+        text, arrays["passage_bytes"], arrays["first_passages"], break_bytes, arrays["passage_breaks"]
+    )
+    arrays |= stored_text.compress(text, arrays["passage_bytes"])
+    del text
+    arrays["hashes"] = recipe.fly.hash_batch(batch, stretches).view(np.uint64)
+    arrays["cell_rows"] = _cell_rows(arrays["hashes"], scanned_cells(recipe.fly))
+    arrays["sketches"] = sketch(batch, stretches)
+    arrays |= invert(batch)
+    return bundle.pack({"recipe": recipe.stamp}, {name: arrays[name] for name in COLUMNS + SECTIONS})
+
+
+def scanned_cells(fly: Fly) -> int:
+    return max(fly.cells // SCANNED_SHARE // 64, 1) * 64 if fly.dimensions else fly.cells
+
+
+def _lay_out(
+    documents: Sequence[Document], origins: Sequence[Origin]
+) -> tuple[Bytes, I64, dict[str, np.ndarray]]:
+    """One buffer with every text, each ended by a newline, and then every record; and the fields in it."""
+    bodies = [encode(document.text) for document in documents]
+    lengths = np.fromiter(map(len, bodies), np.int64, len(bodies))
+    pairs = list(zip(documents, origins, strict=True))
+    record_bytes = encode(
+        "".join([records.record_of(document, origin.namespace) for document, origin in pairs])
+    )
+    text = padded(*bodies, record_bytes, separator=b"\n")
+    ends = np.cumsum(lengths + 1) - 1
+    record_starts, key_hashes, heads = records.split(text, ends[-1] + 1, len(documents))
+    flags = [
+        records.NUMBERINGS.index(document.numbering) | records.CRAWLED * origin.crawled
+        for document, origin in pairs
+    ]
+    arrays = {
+        "records": np.frombuffer(record_bytes, np.uint8),
+        "record_starts": record_starts,
+        "key_hashes": key_hashes,
+        "flags": np.array(flags, np.uint8),
+        "dates": np.array([records.stored_date(document.date) for document in documents], np.int64),
+    }
+    return text, np.column_stack((heads, ends - lengths, ends)).reshape(-1, 2), arrays
+
+
+def _describe_passages(batch: Batch, fields: I64, arrays: dict[str, np.ndarray]) -> I64:
+    """Adds the columns of lengths and places. Returns the tokens of each passage's title and of itself.
+
+    Lengths and positions count the words that take a position, and the gaps after title and file name.
+    """
+    counts = np.diff(batch.field_passages)
+    field_lengths = np.add.reduceat(batch.passages[:, POSITIONS], batch.field_passages[:-1]).reshape(
+        -1, FIELDS
+    )
+    token_ends = np.append(batch.passages[1:, FIRST_TOKEN], len(batch.tokens))
+    in_body = np.repeat(np.arange(len(counts)) % FIELDS == BODY, counts)
+    passages = batch.passages[in_body]
+    first_passages = np.append(0, np.cumsum(counts[BODY::FIELDS]))
+    documents = np.repeat(np.arange(len(field_lengths)), counts[BODY::FIELDS])
+    head_lengths = field_lengths[:, TITLE] + field_lengths[:, NAME] + BODY
+    before = np.cumsum(passages[:, POSITIONS]) - passages[:, POSITIONS]
+    wide = {
+        "lengths": head_lengths + field_lengths[:, BODY],
+        "title_lengths": field_lengths[:, TITLE],
+        "first_passages": first_passages,
+        "passage_positions": before + (head_lengths - before[first_passages[:-1]])[documents],
+        "passage_bytes": np.append(passages[:, FIRST_BYTE], fields[-1, 1] + 1),
+    }
+    arrays |= {name: column.astype(np.uint32) for name, column in wide.items()}
+    arrays["passage_documents"] = documents.astype(np.uint16)
+    arrays["passage_lengths"] = passages[:, POSITIONS].astype(np.uint16)
+    arrays["length_classes"] = length_classes(arrays["lengths"], arrays["first_passages"])
+    title_starts = batch.field_tokens[TITLE:-1:FIELDS]
+    title_ends = np.minimum(batch.field_tokens[NAME::FIELDS], title_starts + TITLE_TOKENS)
+    return np.column_stack(
+        (title_starts[documents], title_ends[documents], passages[:, FIRST_TOKEN], token_ends[in_body])
+    )
+
+
+def _cell_rows(hashes: Bits, cells: int) -> Bits:
+    row_words = -(-len(hashes) // 64)
+    if row_words > VECTOR_WORDS:
+        row_words += -row_words % VECTOR_WORDS
+    rows = np.zeros((cells, row_words), np.uint64)
+    write_cell_rows(hashes, hashes.shape[1], cells, np.empty(64, np.uint64), rows)
+    return rows

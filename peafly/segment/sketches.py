@@ -1,0 +1,33 @@
+"""Pair sketches of passages, and the pair vectors that read them."""
+
+import functools
+import hashlib
+
+import numpy as np
+
+from peafly.arrays import I64, Bits
+from peafly.kernels.counting import MOST_PLANES, VECTOR_WORDS
+from peafly.kernels.reading import LONGEST_PASSAGE
+from peafly.kernels.sketch import SKETCH_WORDS, sketch_passages, write_pair_vectors
+from peafly.text.batch import Batch
+
+
+@functools.cache
+def feature_seeds() -> Bits:
+    """Part of the stored format: other seeds would make every stored sketch unreadable."""
+    return np.frombuffer(hashlib.shake_128(b"peafly pair sketch").digest(2 * 8 * SKETCH_WORDS), np.uint64)
+
+
+def sketch(batch: Batch, stretches: I64) -> Bits:
+    sketches = np.empty((len(stretches), SKETCH_WORDS), np.uint64)
+    pairs = np.empty((LONGEST_PASSAGE + 1, SKETCH_WORDS), np.uint64)
+    rows = np.arange(LONGEST_PASSAGE) * SKETCH_WORDS
+    planes = np.empty(MOST_PLANES * VECTOR_WORDS, np.uint64)
+    sketch_passages(batch.tokens, stretches, batch.stems, feature_seeds(), pairs, rows, planes, sketches)
+    return sketches
+
+
+def pair_vectors(lefts: I64, rights: I64) -> Bits:
+    vectors = np.empty((len(lefts), SKETCH_WORDS), np.uint64)
+    write_pair_vectors(lefts, rights, feature_seeds(), vectors)
+    return vectors

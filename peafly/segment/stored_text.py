@@ -1,0 +1,36 @@
+"""Text in small zstd frames that end where passages do, so that a snippet inflates only one."""
+
+import threading
+
+import numpy as np
+import zstandard
+
+from peafly.arrays import U32, Bytes
+
+BLOCK_BYTES = 8192
+LEVEL = 1
+
+_per_thread = threading.local()
+
+
+def compress(text: Bytes, passage_bytes: U32) -> dict[str, np.ndarray]:
+    firsts = np.flatnonzero(np.diff(passage_bytes[:-1] // BLOCK_BYTES, prepend=-1))
+    firsts = np.append(firsts, len(passage_bytes) - 1).astype(np.uint32)
+    bounds = passage_bytes[firsts].astype(np.uint64)
+    blocks = zstandard.BufferWithSegments(
+        text.data, np.column_stack((bounds[:-1], np.diff(bounds))).tobytes()
+    )
+    # One call for all blocks, so that the interpreter lock is given up once and not for each.
+    compressed = zstandard.ZstdCompressor(LEVEL).multi_compress_to_buffer(blocks)
+    frames = [compressed[block] for block in range(len(compressed))]
+    return {
+        "block_passages": firsts,
+        "block_starts": np.cumsum([0, *map(len, frames)], dtype=np.uint32),
+        "text": np.frombuffer(b"".join(frames), np.uint8),  # type: ignore[arg-type]
+    }
+
+
+def decompressor() -> zstandard.ZstdDecompressor:
+    if not hasattr(_per_thread, "decompressor"):
+        _per_thread.decompressor = zstandard.ZstdDecompressor()
+    return _per_thread.decompressor

@@ -1,0 +1,1 @@
+"""Changing an index: batches, what they replace, merges and new generations."""
