@@ -154,35 +154,38 @@ def _why_unvisited(view: View, url: str) -> Verdict:
 def forget(view: View, writer: Writer, location: str) -> Callable[[str], bool]:
     """Drop what is remembered of a page, a folder of pages or a source. Tells whose documents must go."""
 
-    def is_named(key: str) -> bool:
-        url = key.removeprefix(SITEMAP_PREFIX)
-        return url == location or (location.endswith("/") and url.startswith(location))
-
-    doomed = set(_other_addresses(view, location))
-    for url in doomed:
+    aliases = set(_other_addresses(view, location))
+    for url in aliases:
         Forgotten(view).mark(writer, url)
-    lost: dict[str, list[int]] = defaultdict(list)
+
+    def is_named(name: str) -> bool:
+        return name == location or (location.endswith("/") and name.startswith(location))
+
+    def goes(key: str) -> bool:
+        return key in aliases or is_named(key.removeprefix(SITEMAP_PREFIX))
+
+    unowned = set()
+    lost_sizes: dict[str, list[int]] = defaultdict(list)
     for key, stored in view.items(TABLE):
         record = PageRecord.from_json(stored)
-        stands_for_it = not record.indexed and is_named(record.redirect or record.copy_of)
-        goes = is_named(key) or key in doomed or stands_for_it
-        places = {name: place for name, place in record.places.items() if not (goes or is_named(name))}
+        stays = not goes(key) and (record.indexed or not goes(record.redirect or record.copy_of))
+        places = {name: place for name, place in record.places.items() if stays and not is_named(name)}
         if not places:
-            doomed.add(key)
+            unowned.add(key)
         for name in record.places.keys() - places.keys() if record.indexed else ():
-            lost[name].append(record.size)
+            lost_sizes[name].append(record.size)
         prefix = "" if key.startswith(SITEMAP_PREFIX) else urls.origin(key)
-        links = record.links and [link for link in record.links if not is_named(prefix + link)]
+        links = record.links and [link for link in record.links if not goes(prefix + link)]
         if (cleaned := replace(record, places=places, links=links)) != record:
             save_record(writer, key, cleaned)
     for source in load_sources(view).values():
         if source.kind in ("site", "list") and not is_named(source.location):
-            source.files = max(0, source.files - len(lost[source.location]))
-            source.size = max(0, source.size - sum(lost[source.location]))
+            source.files = max(0, source.files - len(lost_sizes[source.location]))
+            source.size = max(0, source.size - sum(lost_sizes[source.location]))
             if source.kind == "list":
-                source.state["urls"] = [url for url in source.state.get("urls", ()) if not is_named(url)]
+                source.state["urls"] = [url for url in source.state.get("urls", ()) if not goes(url)]
             save_source(writer, source)
-    return lambda url: url in doomed or is_named(url)
+    return lambda url: url in unowned or goes(url)
 
 
 def _other_addresses(view: View, url: str) -> Iterator[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING
@@ -13,15 +13,18 @@ from typing import TYPE_CHECKING
 from peafly.crawl.site_ledger import Tally, forget, keys_by_source, load_record, save_record, why
 from peafly.crawl.site_sources import NamedSource, canonical, current_addresses, name_list, name_site
 from peafly.crawl.sources import Source, save_source
-from peafly.web.records import DEFAULT_DELAY, LimitReached, PageRecord, Refused, Site, Visited
+from peafly.web.records import DEFAULT_DELAY, Event, LimitReached, PageRecord, Refused, Site, Visited
 
 if TYPE_CHECKING:
     from peafly.crawl.context import Crawl
 
 __all__ = ["canonical", "forget", "name_sources", "refresh", "why"]
 
-# A polite crawl takes hours to fill a batch, and a kill would lose all of it.
-COMMIT_SECONDS = 3.0
+# A polite crawl takes hours to fill a batch, and a kill would lose all of it. Each commit makes a
+# segment, so they get rarer as the crawl goes on: a kill loses a tenth of its time.
+COMMIT_SHARE = 0.1
+MIN_COMMIT_SECONDS = 2.0
+MAX_COMMIT_SECONDS = 300.0
 
 
 def name_sources(addresses: Sequence[str], urls: str | None) -> list[Source]:
@@ -101,17 +104,27 @@ def _crawl_here(crawl: Crawl, sites: list[Site], known: set[str], tally: Tally) 
         with crawl.store.read() as view:
             return load_record(view, key)
 
-    committed = time.monotonic()
+    started = committed = time.monotonic()
     with contextlib.closing(crawler.crawl(sites, remembered, crawl.pool.call)) as events:
-        for event in events:
+        while event := _next_event(crawl, events):
             if isinstance(event, Visited):
                 _write(crawl, event)
                 tally.count(event, len(event.documents))
             elif isinstance(event, Refused | LimitReached):
                 tally.count(event)
-            if time.monotonic() > committed + COMMIT_SECONDS:
+            interval = min(max(MIN_COMMIT_SECONDS, COMMIT_SHARE * (committed - started)), MAX_COMMIT_SECONDS)
+            if time.monotonic() > committed + interval:
                 crawl.writer.flush()
                 committed = time.monotonic()
+
+
+def _next_event(crawl: Crawl, events: Iterator[Event]) -> Event | None:
+    try:
+        return next(events, None)
+    except KeyboardInterrupt:
+        # No page is half written at this point, so all that has been fetched can be kept.
+        crawl.writer.flush()
+        raise
 
 
 def _write(crawl: Crawl, event: Visited) -> None:
