@@ -37,7 +37,7 @@ from peafly.kernels.sections import (
     u16_column,
     u32_column,
 )
-from peafly.kernels.words import scan_words, takes_position, word_end, word_start
+from peafly.kernels.words import DOT, LOW_LINE, scan_words, takes_position, word_end, word_start
 from peafly.machine.loader import kernel
 from peafly.machine.primitives import trailing_zeros
 
@@ -239,7 +239,9 @@ def cut_snippets(
                 if own[first]:
                     first_match = at if lit == first_lit else first_match
                     # The parts of one name, and neighbouring Chinese characters, are lit as one.
-                    if at > lit_end + 1 or (at > lit_end and text[lit_end] <= SPACE):
+                    if at > lit_end + 1 or (
+                        at > lit_end and text[lit_end] != DOT and text[lit_end] != LOW_LINE
+                    ):
                         highlights[lit] = characters
                         lit += 2
                     lit_end = word_end(words[first])

@@ -141,12 +141,15 @@ class Matcher:
         )
         self._completions[prefix] = found[:count]
 
-    def completions(self, prefix: str, count: int) -> list[int]:
-        """The terms that most documents hold, of those with a word that begins so."""
+    def completions(self, prefix: str, count: int) -> dict[int, float]:
+        """The commonest terms with a word that begins so, and their documents as a share of the first one's."""
         if prefix not in self._completions:
             self._complete(prefix, NO_MARKS)
         found = self._completions[prefix]
         terms, places = np.unique(found[:, 0], return_inverse=True)
         documents = np.bincount(places, found[:, 1], len(terms))
         best = np.argsort(-documents, kind="stable")[:count]
-        return terms[best[documents[best] > 0]].tolist()
+        best = best[documents[best] > 0]
+        return dict(
+            zip(terms[best].tolist(), (documents[best] / documents.max(initial=1)).tolist(), strict=True)
+        )
