@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from io import BufferedReader, FileIO
-from typing import IO
+from typing import IO, Any
 
 import zstandard
 
@@ -27,7 +27,7 @@ LEVEL = 9
 
 _SKIPPABLE_FRAME = 0x184D2A50
 _BUFFER_BYTES = 2**20
-_INFLATERS: dict[bytes, Callable[[BufferedReader], Iterator[bytes]]] = {
+_INFLATERS: dict[bytes, Callable[[Any], Iterator[bytes]]] = {
     zstandard.FRAME_HEADER: _inflate_zstd,
     b"\x1f\x8b": lambda file: blocks_of(gzip.GzipFile(fileobj=file)),
     b"BZh": lambda file: blocks_of(bz2.BZ2File(file)),
@@ -38,7 +38,6 @@ _INFLATERS: dict[bytes, Callable[[BufferedReader], Iterator[bytes]]] = {
 @contextmanager
 def open_inflated(path: str) -> Iterator[IO[bytes]]:
     """The file's bytes, through the decompressor that they call for, if any."""
-    file: BufferedReader
     with BufferedReader(FileIO(path), _BUFFER_BYTES) as file:
         start = file.peek()
         limit = max(FREE_INFLATION_BYTES, MAX_INFLATION * os.fstat(file.fileno()).st_size)

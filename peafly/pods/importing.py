@@ -59,7 +59,7 @@ def _replace(
 ) -> None:
     name = report.name
     with Writer(store, on_wait=on_wait, atomic=True) as writer:
-        with store.read() as view:
+        with writer.read() as view:
             earlier = {entry.location for entry in view.entries() if entry.namespace == name}
         for location in earlier:
             writer.remove(location, namespace=name)

@@ -97,6 +97,8 @@ class PodReader:
                 if len(line) > LONGEST_LINE:
                     raise ValueError(f"it is longer than {LONGEST_LINE // 2**20} MB")
                 read = decode(line)
+                if "\0" in read.location or (read.part and "\0" in read.part):
+                    raise ValueError("its location or part holds a NUL")
                 document = Document(
                     location_in_index(name, read.location),
                     read.title or "",
@@ -155,5 +157,4 @@ def _read_date(text: str) -> datetime:
 
 
 def _bad_line(number: int, error: Exception) -> Unreadable:
-    cause = "it is not UTF-8" if isinstance(error, UnicodeDecodeError) else str(error)
-    return Unreadable(f"line {number}: {cause}. A line is a JSON object with a location, a title and a text")
+    return Unreadable(f"line {number}: {error}. A line is a JSON object with a location, a title and a text")
