@@ -4,6 +4,7 @@ They are plain subprocesses: `multiprocessing` would run a user's script again, 
 Dask worker.
 """
 
+import math
 import pickle
 import subprocess
 import sys
@@ -38,7 +39,7 @@ _WATCH_SECONDS = 0.1
 _PIPE_BYTES = 2**20
 _START = (
     "import sys; sys.path[:] = sys.argv[2:]; "
-    "from peafly.crawl.reader_process import serve; serve(float(sys.argv[1]))"
+    "from peafly.crawl.reader_process import serve; serve(int(sys.argv[1]))"
 )
 
 
@@ -51,7 +52,7 @@ class PoolClosed(PeaflyError):
 
 
 class _Reader:
-    def __init__(self, patience: float) -> None:
+    def __init__(self, patience: int) -> None:
         self.process = subprocess.Popen(
             # -P keeps modules in the working folder, which may be the one being crawled, from being imported.
             [sys.executable, "-P", "-c", _START, str(patience), *filter(None, sys.path)],
@@ -162,7 +163,7 @@ class ReaderPool:
         with self._lock:
             if self._closed.is_set():
                 raise PoolClosed("The crawl has ended.")
-            reader = self._idle.pop() if self._idle else _Reader(2 * self._seconds)
+            reader = self._idle.pop() if self._idle else _Reader(math.ceil(2 * self._seconds))
             self._busy.add(reader)
             return reader
 

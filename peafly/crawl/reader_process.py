@@ -1,6 +1,5 @@
 """The far side of the reader pool: a process that runs what it is sent, and streams back the results."""
 
-import faulthandler
 import os
 import pickle
 import signal
@@ -9,6 +8,8 @@ from enum import Enum
 from typing import Any, BinaryIO
 
 from peafly.errors import PeaflyError
+
+_set_alarm = getattr(signal, "alarm", lambda seconds: 0)  # Windows has none.
 
 
 class Reply(Enum):
@@ -20,7 +21,7 @@ class Reply(Enum):
     """With the name and message of any other exception."""
 
 
-def serve(patience: float) -> None:
+def serve(patience: int) -> None:
     """Answer requests until the pool closes the pipe. Exit if one step takes `patience` seconds.
 
     The pool stops a hung reader sooner than that. This is for a reader that has outlived its pool.
@@ -33,18 +34,18 @@ def serve(patience: float) -> None:
     while requests.peek(1):
         try:
             function, arguments = pickle.load(requests)
-            faulthandler.dump_traceback_later(patience, exit=True)
+            _set_alarm(patience)
             for item in function(*arguments):
-                faulthandler.cancel_dump_traceback_later()
+                _set_alarm(0)
                 _send(replies, Reply.ITEM, item)
                 del item
-                faulthandler.dump_traceback_later(patience, exit=True)
+                _set_alarm(patience)
             _send(replies, Reply.END, None)
         except PeaflyError as error:
             _send(replies, Reply.REFUSED, error)
         except Exception as error:
             _send(replies, Reply.FAILED, f"{type(error).__name__}: {error}")
-        faulthandler.cancel_dump_traceback_later()
+        _set_alarm(0)
 
 
 def once(function: Any, *arguments: Any) -> list[Any]:
