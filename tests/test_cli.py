@@ -158,7 +158,7 @@ def test_odd_names_and_text_stay_text(peafly):
     plain = peafly("search", "heron", "--plain").stdout
     assert len(plain.splitlines()) == 2 and f"{latin}:1: " in plain
     for output in (plain, peafly("search", "heron").stdout):
-        assert "[bold]x[/bold] ␛]0;title␇" in output and "two␊lines␛[2J" in output
+        assert "[bold]x[/bold]" in output and "\ufffdevil" in output and "two␊lines␛[2J" in output
         assert not set(output) & set("\x1b\x07\u202e")
 
 

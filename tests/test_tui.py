@@ -7,11 +7,12 @@ import sys
 
 import pytest
 
-pytest.importorskip("termios")
+termios = pytest.importorskip("termios")
+Terminal = pytest.importorskip("pseudo_terminal").Terminal
 
-from pseudo_terminal import Terminal
-
-DOWN, ENTER, ESCAPE, TAB, F1 = "\x1b[B", "\r", "\x1b", "\t", "\x1bOP"
+LOCAL_MODES = 3
+CLICK, WHEEL_UP = 0, 64
+DOWN, PAGE_DOWN, ENTER, ESCAPE, TAB, F1 = "\x1b[B", "\x1b[6~", "\r", "\x1b", "\t", "\x1bOP"
 CODE = "".join(
     f"def step_{number}():\n    return '{'walrus' if number in (40, 90) else 'nothing'} {number}'\n\n"
     for number in range(100)
@@ -73,7 +74,7 @@ def launched(peafly, terminal, keys):
     log.unlink(missing_ok=True)
     terminal.send(keys)
     terminal.wait_until(lambda: log.exists() and log.read_text())
-    terminal.wait_until(lambda: terminal.settings() != terminal.first_settings)
+    terminal.wait_until(lambda: not terminal.settings()[LOCAL_MODES] & termios.ICANON)
     return json.loads(log.read_text())[1:]
 
 
@@ -117,15 +118,16 @@ def test_type_preview_open_resize_and_leave(crawled):
 
 
 def test_moving_by_keys_and_mouse(crawled):
+    birds = [hit["title"] for hit in crawled.json("search", "heron", "--mode", "words", "-n", "30")]
     with start(crawled, "tui", "heron", "--mode", "words") as terminal:
         terminal.wait_for("1 of 20+ hits")
-        press(terminal, DOWN + control("n") + control("j") + control("k"), "3 of 20+", "▌ bird02.txt")
-        press(terminal, "\x1b[6~" * 9, "30 of 30 hits", "▌ bird29.txt", "─ ~/notes/bird29.txt")
-        press(terminal, mouse(64, 5, 4), "29 of 30")
-        press(terminal, mouse(0, 5, 2), "26 of 30")
+        press(terminal, DOWN + control("n") + control("j") + control("k"), "3 of 20+", f"▌ {birds[2]}")
+        press(terminal, PAGE_DOWN * 9, "30 of 30 hits", f"▌ {birds[29]}", f"─ ~/notes/{birds[29]}")
+        press(terminal, mouse(WHEEL_UP, 5, 4), "29 of 30")
+        press(terminal, mouse(CLICK, 5, 2), "26 of 30")
         press(terminal, control("o"), "clipboard")
-        assert base64.b64encode(bytes(crawled.home / "notes" / "bird25.txt")) in terminal.received
-        press(terminal, control("s"), "similar  1 of", "Like bird25.txt")
+        assert base64.b64encode(bytes(crawled.home / "notes" / birds[25])) in terminal.received
+        press(terminal, control("s"), "similar  1 of", f"Like {birds[25]}")
         press(terminal, ESCAPE, "words  26 of 30")
         press(
             terminal, control("w") + "\x1b[200~number07\n\x1b[2J\x1b[201~", "> number07 ␛[2J", "▌ bird07.txt"

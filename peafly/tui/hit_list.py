@@ -1,5 +1,6 @@
 """The list of hits."""
 
+import os
 from typing import TYPE_CHECKING
 
 from rich.text import Text
@@ -73,7 +74,8 @@ def _roomy_entry(hit: "Hit", freshness: str, width: int) -> list[Text]:
 
 def _tight_entry(hit: "Hit", freshness: str, width: int) -> list[Text]:
     place = hits.place(hit)
-    heading = hits.title(hit, freshness, width - len(GAP) - min(len(place), width // 2))
+    file_name = ELLIPSIS + os.sep + os.path.basename(place)
+    heading = hits.title(hit, freshness, width - len(GAP) - min(len(place), len(file_name), width // 2))
     heading.append(GAP + clip_start(place, width - heading.cell_len - len(GAP)), hits.PLACE)
     return [clip(heading, width), Text.assemble(GAP, *_snippet(hit, width - len(GAP), 1))]
 

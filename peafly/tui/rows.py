@@ -1,6 +1,7 @@
 """The bridge from rich's text to prompt_toolkit's windows."""
 
 import io
+import os
 from collections.abc import Callable
 from functools import cache
 
@@ -47,7 +48,11 @@ def row(text: Text) -> Row:
 def wrap(text: Text, width: int) -> list[Text]:
     if "\t" not in text.plain and text.cell_len <= width:
         return [text]
-    return list(text.wrap(_console, max(2, width)))
+    text.expand_tabs()
+    # The rest of an indented line stays under its start.
+    indent = min(len(text) - len(text.plain.lstrip(" ")), width // 2)
+    lines = (text[indent:] if indent else text).wrap(_console, max(2, width - indent))
+    return [Text.assemble(" " * indent, line) for line in lines] if indent else list(lines)
 
 
 def clip(text: Text, width: int) -> Text:
@@ -62,7 +67,7 @@ def clip_start(text: str, width: int) -> str:
     text = text[-max(1, width - 1) :]
     while text and cell_len(text) >= width:
         text = text[1:]
-    return ELLIPSIS + text
+    return ELLIPSIS + text[max(0, text.find(os.sep, 0, -1)) :]
 
 
 @cache
