@@ -209,6 +209,8 @@ def main() -> None:
     parsers["list"].add_argument("--urls", type=int, default=100_000)
     options = parser.parse_args()
     os.environ["no_proxy"] = "127.0.0.1"
+    # An installed package has its bytecode, as Scrapy does.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as work:
         sys.exit(0 if options.measure(options, Path(work)) else 1)
 

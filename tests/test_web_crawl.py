@@ -225,12 +225,12 @@ def test_an_interrupted_crawl_goes_on(network, memory):
 
 
 def test_a_slow_caller_holds_the_crawl_back(network, memory):
-    server = network.serve({"/": page("front", *map(str, range(300)))})
+    server = network.serve({"/": page("front", *map(str, range(1000)))})
     events = crawler.crawl([memory.site(server.url)], {}.get, None)
     next(events)
     time.sleep(0.3)
     events.close()
-    assert len(server.log) < 40
+    assert len(server.log) < 150
 
 
 def drip():

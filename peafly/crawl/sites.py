@@ -20,11 +20,10 @@ if TYPE_CHECKING:
 
 __all__ = ["canonical", "forget", "name_sources", "refresh", "why"]
 
-# A polite crawl takes hours to fill a batch, and a kill would lose all of it. Each commit makes a
-# segment, so they get rarer as the crawl goes on: a kill loses a tenth of its time.
+# A polite crawl is slow to fill a batch, and a kill would lose all of it. Each commit makes a segment, so
+# they get rarer as the crawl goes on, until the writer's own timer takes over.
 COMMIT_SHARE = 0.1
 MIN_COMMIT_SECONDS = 2.0
-MAX_COMMIT_SECONDS = 300.0
 
 
 def name_sources(addresses: Sequence[str], urls: str | None) -> list[Source]:
@@ -112,7 +111,7 @@ def _crawl_here(crawl: Crawl, sites: list[Site], known: set[str], tally: Tally) 
                 tally.count(event, len(event.documents))
             elif isinstance(event, Refused | LimitReached):
                 tally.count(event)
-            interval = min(max(MIN_COMMIT_SECONDS, COMMIT_SHARE * (committed - started)), MAX_COMMIT_SECONDS)
+            interval = max(MIN_COMMIT_SECONDS, COMMIT_SHARE * (committed - started))
             if time.monotonic() > committed + interval:
                 crawl.writer.flush()
                 committed = time.monotonic()
