@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from peafly.crawl import sources as source_records
 from peafly.crawl.ledger import FILES, FOLDERS
 from peafly.crawl.report import ForgetReport
-from peafly.crawl.sources import Source, is_url, link_path, load_sources, true_path
+from peafly.crawl.sources import Source, is_url, link_path, load_sources, require_index, true_path
 from peafly.errors import InputError
 from peafly.folders.forgotten import Forgotten
 from peafly.folders.paths import is_within, lineage
@@ -32,8 +32,7 @@ def forget(
     location = os.fsdecode(location)
     if not location or "\0" in location:
         raise InputError(f"{location!r} names nothing. Give a path, a URL or a pod's name to forget.")
-    with store.read():
-        pass  # A writer would create the index, if there were none.
+    require_index(store)
     with Writer(store, on_wait=on_wait) as writer:
         with store.read() as view:
             location, doomed, dropped = _prepare(view, writer, location)

@@ -13,13 +13,22 @@ from peafly.crawl.context import Crawl
 from peafly.crawl.naming import check_options, name_path, with_options
 from peafly.crawl.pool import ReaderPool
 from peafly.crawl.report import CrawlReport, OnProgress, Progress
-from peafly.crawl.sources import Source, is_url, known_sources, load_sources, rules_of, save_source
-from peafly.errors import InputError, NoIndexError
+from peafly.crawl.sources import (
+    Source,
+    is_url,
+    known_sources,
+    load_sources,
+    require_index,
+    rules_of,
+    save_source,
+)
+from peafly.errors import InputError
 from peafly.folders.forgotten import Forgotten
 from peafly.folders.paths import lineage
 from peafly.writer import Writer
 
 if TYPE_CHECKING:
+    from peafly.fly.model import Fly
     from peafly.store.store import Store
 
 Location = str | os.PathLike[str]
@@ -40,17 +49,26 @@ def crawl(
     cluster: str | None = None,
     progress: OnProgress | None = None,
     on_wait: Callable[[str], None] | None = None,
+    fly: Fly | None = None,
+    language: str | None = None,
 ) -> CrawlReport:
     """Add or refresh folders, files and URLs, and the URLs in the file `urls`. With none, refresh all.
 
-    An option that is None stays as each source remembers it.
+    An option that is None stays as each source remembers it. Another `fly` or `language` than the
+    index has rebuilds it first.
     """
     given = check_options(
         {"include": include, "exclude": exclude, "hidden": hidden, "no_ignore": no_ignore}
         | {"depth": depth, "max_pages": max_pages, "delay": delay}
     )
     named = _name_sources(store, [sources] if isinstance(sources, str | os.PathLike) else sources, urls)
-    with open_crawl(store, cluster, progress, on_wait) as (run, known):
+    if not (named or fly or language):
+        require_index(store)
+    with open_crawl(store, cluster, progress, on_wait, fly, language) as (run, known):
+        if not (named or fly or language) and all(source.kind == "pod" for source in known.values()):
+            run.report.notices.append(
+                "There is no source to refresh. Name one, as in: peafly crawl ~/Documents"
+            )
         chosen = _remember(run, known, named, given) if named else _adjust_all(known, given)
         run.writer.checkpoint()
         if paths := [source for source in chosen if source.kind == "path"]:
@@ -68,6 +86,8 @@ def open_crawl(
     cluster: str | None = None,
     progress: OnProgress | None = None,
     on_wait: Callable[[str], None] | None = None,
+    fly: Fly | None = None,
+    language: str | None = None,
 ) -> Iterator[tuple[Crawl, dict[str, Source]]]:
     """Take the writer's lock, and give what a crawl needs, with the known sources."""
     started, report = time.monotonic(), CrawlReport()
@@ -78,7 +98,7 @@ def open_crawl(
             from peafly.crawl.cluster import Cluster
 
             workers = stack.enter_context(Cluster(cluster))
-        writer = stack.enter_context(Writer(store, on_wait=on_wait))
+        writer = stack.enter_context(Writer(store, on_wait, fly=fly, language=language))
         pool = stack.enter_context(ReaderPool())
         with store.read() as view:
             known, forgotten = load_sources(view), Forgotten(view)
@@ -97,8 +117,6 @@ def _name_sources(store: Store, sources: Sequence[Location], urls: Location | No
         from peafly.crawl import sites
 
         named += sites.name_sources(addresses, None if urls is None else os.fsdecode(urls))
-    if not named and all(source.kind == "pod" for source in known.values()):
-        raise NoIndexError("There is no source to refresh yet. Name one, as in: peafly crawl ~/Documents")
     return named
 
 

@@ -77,6 +77,12 @@ def load_sources(view: View) -> dict[str, Source]:
     return sources
 
 
+def require_index(store: Store) -> None:
+    """Raise NoIndexError now, where opening a writer would create an index."""
+    with store.read():
+        pass
+
+
 def known_sources(store: Store) -> dict[str, Source]:
     try:
         with store.read() as view:
