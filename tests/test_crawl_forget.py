@@ -39,6 +39,23 @@ def test_nothing_is_left_not_even_a_name_and_naming_it_lets_it_back_in(home):
     assert len(home.indexed()) == 4
 
 
+def test_what_was_forgotten_stays_out_when_it_moves(home):
+    home.write_all("old/keep.txt", "old/diary.txt", "old/private/a.txt")
+    home.crawl()
+    home.forget("old/diary.txt")
+    home.forget("old/private")
+    (home.notes / "old/diary.txt").rename(home.notes / "journal.txt")
+    (home.notes / "old").rename(home.notes / "new")
+    assert home.why("journal.txt").cause == "forgotten"
+    home.refresh()
+    home.write_all("journal.txt", "new/private/b.txt")
+    assert home.refresh().skipped == {"forgotten": 2}
+    assert home.indexed() == ["new/keep.txt"]
+    (home.notes / "journal.txt").rename(home.notes / "open.txt")
+    home.crawl("open.txt")
+    assert home.indexed() == ["new/keep.txt", "open.txt"]
+
+
 def test_a_source_goes_with_the_sources_in_it(home):
     home.write_all("one/a.txt", "one/sub/b.txt", "one2/c.txt")
     home.crawl("one", "one/sub", "one2")

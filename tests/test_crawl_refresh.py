@@ -159,7 +159,7 @@ def test_random_histories_agree_with_the_folder(home):
                 home.write(path, f"step {step}")
             elif action == "delete":
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
-            elif action == "move":
+            elif action == "move" and not any(mark.is_relative_to(path) for mark in forgotten):
                 path.rename(other)
             elif action == "forget":
                 home.forget(path)

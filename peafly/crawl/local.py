@@ -60,6 +60,8 @@ def refresh_folders(crawl: Crawl, rules: Rules, folders: Mapping[str, bool]) -> 
 
 def _write_records(crawl: Crawl, plan: Plan) -> None:
     writer = crawl.writer
+    for path in plan.forgotten:
+        crawl.forgotten.mark(writer, path)
     for path in plan.gone_files:
         writer.remove(path, crawled_only=True)
         writer.delete(FILES, path)

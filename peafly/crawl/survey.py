@@ -22,7 +22,7 @@ from peafly.crawl.ledger import (
 from peafly.crawl.report import CrawlReport, OnProgress, Progress
 from peafly.folders.listing import BROKEN_LINK, ITSELF, OUTSIDE_LINK, Listing, list_file, list_folder
 from peafly.folders.paths import identity
-from peafly.folders.rules import Barred, Place, Rules
+from peafly.folders.rules import FORGOTTEN, Barred, Exclusion, Place, Rules
 from peafly.folders.stamps import same_content
 
 if TYPE_CHECKING:
@@ -57,6 +57,8 @@ class Plan:
     """The folders whose records change. Files that are still to be read are unsettled in them."""
     gone_files: list[str] = field(default_factory=list)
     gone_folders: list[str] = field(default_factory=list)
+    forgotten: list[str] = field(default_factory=list)
+    """Where forgotten files and folders are now. Some may have moved since they were marked."""
     problems: dict[str, str] = field(default_factory=dict)
     """The folders and sources that are left as they were, and why."""
 
@@ -131,6 +133,8 @@ class Survey:
         )
         for name, (cause, detail) in listing.left_out.items():
             new["left_out"][cause] = new["left_out"].get(cause, 0) + 1
+            if (cause, detail) == Exclusion(FORGOTTEN):
+                self.plan.forgotten.append(path_in(path, name))
             if cause in _NAMED_IN_REPORT:
                 self._report.fail(path_in(path, name), cause, detail)
             else:

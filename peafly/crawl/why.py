@@ -43,7 +43,7 @@ _EXPLANATIONS = {
     causes.NO_SOURCE: ("is outside every source", _NAME_IT),
     SECRET: (
         "looks like a secret: a private key, a .env file or a password store",
-        "If it is none: peafly crawl {path} --include {name} (nothing in a folder of secrets is ever read)",
+        "If it is none: peafly crawl {path} --include {name}",
     ),
     listing.SPECIAL: ("is a pipe, a socket or a device", ""),
     listing.BROKEN_LINK: ("is a link to {detail}, which cannot be reached", ""),
@@ -152,6 +152,8 @@ def _barring(rules: Rules, path: str) -> Barred | None:
 def _left_out(path: str, source: str | None, barred: Barred) -> Verdict:
     cause, detail = barred.exclusion
     reason, remedy = _EXPLANATIONS[cause]
+    if cause == SECRET and (barred.path != path or detail or os.path.isdir(path)):
+        remedy = "To index something of it, copy that to another place and name."
     subject = "it" if barred.path == path else f"the folder {barred.path}"
     if detail and "{detail}" not in reason:
         subject = f"it is a link to {detail}, which"

@@ -1,14 +1,15 @@
 """The marks that keep forgotten files, folders and URLs out of later refreshes.
 
-A name can itself be what the user wanted gone, so a mark holds only hashes: the location's as its key,
-and its folder's as its value. The second lets a walk pass most folders without hashing each name.
+A name can itself be what the user wanted gone, so a mark holds none. Its key is the hash of the location.
 """
 
 from __future__ import annotations
 
 import hashlib
 import os
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from peafly.store.store import View
@@ -21,17 +22,49 @@ def _digest(location: str) -> str:
     return hashlib.sha256(location.encode("utf-8", "surrogatepass")).hexdigest()
 
 
+class _Mark(NamedTuple):
+    folder: str
+    """The hash of the folder above, so that a walk passes other folders without hashing each name."""
+    inode: int | None
+    fingerprint: str | None
+    """Tells the file or folder after a move. An inode alone would not do: the system gives it out again."""
+
+
+def _mark_for(location: str) -> _Mark:
+    folder = _digest(os.path.dirname(location))
+    if os.path.isabs(location):
+        with suppress(OSError):
+            status = os.lstat(location)
+            return _Mark(
+                folder, status.st_ino, _digest(f"{status.st_ino} {status.st_size} {status.st_mtime_ns}")
+            )
+    return _Mark(folder, None, None)
+
+
 class Forgotten:
     def __init__(self, view: View | None) -> None:
         """Without an index to view, there are no marks."""
-        self._marks = dict(view.items(TABLE)) if view else {}
-        self._folders = set(self._marks.values())
+        self._marks = {key: _Mark(*mark) for key, mark in view.items(TABLE)} if view else {}
+        self._index_marks()
+
+    def _index_marks(self) -> None:
+        marks = self._marks.values()
+        self._folders = {mark.folder for mark in marks}
+        self._inodes = {mark.inode for mark in marks if mark.inode}
+        self._fingerprints = {mark.fingerprint for mark in marks if mark.fingerprint}
 
     def __contains__(self, location: str) -> bool:
-        return bool(self._marks) and _digest(location) in self._marks
+        if not self._marks:
+            return False
+        return _digest(location) in self._marks or _mark_for(location).fingerprint in self._fingerprints
 
-    def any_in(self, folder: str) -> bool:
-        return bool(self._marks) and _digest(folder) in self._folders
+    def among(self, folder: str, entries: Mapping[str, os.DirEntry[str]]) -> list[str]:
+        """The names in a folder that are forgotten."""
+        if not self._marks:
+            return []
+        has_marks = _digest(folder) in self._folders
+        suspects = [name for name, entry in entries.items() if has_marks or entry.inode() in self._inodes]
+        return [name for name in suspects if os.path.join(folder, name) in self]
 
     def covers(self, url: str, below: str = "") -> bool:
         """Whether a URL, or a folder above it, is marked. Marks above the source `below` do not count."""
@@ -41,11 +74,18 @@ class Forgotten:
         return url in self or any(folder in self for folder in folders if not below.startswith(folder))
 
     def mark(self, writer: Writer, location: str) -> None:
-        key, folder = _digest(location), _digest(os.path.dirname(location))
-        self._marks[key] = folder
-        self._folders.add(folder)
-        writer.put(TABLE, key, folder)
+        key, mark = _digest(location), _mark_for(location)
+        if self._marks.get(key) != mark:
+            self._marks[key] = mark
+            self._index_marks()
+            writer.put(TABLE, key, mark)
 
     def lift(self, writer: Writer, location: str) -> None:
-        if self._marks.pop(_digest(location), None):
-            writer.delete(TABLE, _digest(location))
+        if location not in self:
+            return
+        own, fingerprint = _digest(location), _mark_for(location).fingerprint
+        for key, mark in list(self._marks.items()):
+            if key == own or (fingerprint and mark.fingerprint == fingerprint):
+                del self._marks[key]
+                writer.delete(TABLE, key)
+        self._index_marks()

@@ -59,10 +59,9 @@ def list_folder(rules: Rules, arrival: Place) -> Listing | Barred:
         listing = Listing(empty=not entries)
         for name in rules.sources_in(place.path):
             entries.pop(name, None)
-        if rules.forgotten.any_in(place.path):
-            for name in [name for name in entries if os.path.join(place.path, name) in rules.forgotten]:
-                listing.left_out[name] = Exclusion(FORGOTTEN)
-                del entries[name]
+        for name in rules.forgotten.among(place.path, entries):
+            listing.left_out[name] = Exclusion(FORGOTTEN)
+            del entries[name]
         with suppress(OSError):  # The loop below meets the same file again, and deals with it.
             for name in [] if HAS_FLAGS else place.scopes[0].plainly_admitted(entries):
                 if (entry := entries[name]).is_file(follow_symlinks=False):
