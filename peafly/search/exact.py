@@ -10,7 +10,7 @@ from peafly.kernels import sections
 from peafly.kernels.exact import complete_prefix, mark_sequence
 from peafly.kernels.postings import CURSOR
 from peafly.query.syntax import Filter, Node, Not, Operation, Text, leaves
-from peafly.query.words import query_words, sequence
+from peafly.query.words import Word, query_words, sequence
 from peafly.search.terms import ANY_FORM, words_to_find
 from peafly.store.snapshot import Snapshot
 from peafly.text.folding import fold
@@ -49,8 +49,9 @@ def holds(mask: Bits, numbers: I64) -> np.ndarray:
 
 
 class Matcher:
-    def __init__(self, snapshot: Snapshot, language: str) -> None:
-        self.snapshot, self.language = snapshot, language
+    def __init__(self, snapshot: Snapshot, language: str, visible: Bits) -> None:
+        """`visible` are the documents that whoever asks may know of."""
+        self.snapshot, self.language, self.visible = snapshot, language, visible
         self._completions: dict[str, I64] = {}
 
     def matching(self, node: Node, within: Bits) -> Bits:
@@ -77,6 +78,12 @@ class Matcher:
             return within
         combine = operator.or_ if node.operator == "OR" or has_meaning(node) else operator.xor
         return functools.reduce(combine, [self.matching(operand, within) for operand in node.operands])
+
+    def can_see(self, word: Word) -> bool:
+        """Whether a visible document has this very word."""
+        marks = np.zeros_like(self.visible)
+        self._mark([word.term], [word.form_keys], [0], self.visible, False, marks)
+        return bool((marks & self.visible).any())
 
     def with_any(self, hashes: list[int]) -> Bits:
         marks = np.zeros_like(self.snapshot.live)

@@ -155,7 +155,7 @@ class Ranker:
 
 
 def _smoothed(scores: F64, pool: I64, hashes: Bits, share: float) -> F64:
-    """Moves each score in the pool toward the mean of its nearest there. The others stay below the pool."""
+    """Moves each score in the pool toward the mean of its nearest there."""
     if len(pool) <= 2 * NEIGHBOURS or not share:
         return scores
     overlaps = np.full((len(pool), len(pool)), -1, np.int32)

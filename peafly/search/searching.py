@@ -104,8 +104,8 @@ def search(view: View, query: str, options: Options) -> Results:
         raise InputError("The query is empty. Give some words to search for, as in: peafly search tax return")
     tree, texts = understand(query, options.literal)
     snapshot = searchable(view)
-    matcher, limit = Matcher(snapshot, view.manifest.language), min(options.limit, snapshot.document_count)
-    allowed = allowed_within(snapshot, options.within)
+    allowed, limit = allowed_within(snapshot, options.within), min(options.limit, snapshot.document_count)
+    matcher = Matcher(snapshot, view.manifest.language, allowed)
     required = Operation("AND", tuple(node for node in tree.operands if not is_plain(node)))
     is_logic = is_listing = False
     if required.operands:

@@ -1,11 +1,13 @@
 """Finds the indexed word that a misspelt one was meant to be."""
 
 import re
+from functools import partial
 
 import numpy as np
 
 from peafly.kernels.spelling import find_near_forms
 from peafly.query.words import Word, query_words
+from peafly.search.exact import Matcher
 from peafly.search.terms import look_up
 from peafly.store.snapshot import Snapshot
 from peafly.text.folding import MARKED
@@ -13,36 +15,39 @@ from peafly.text.real_words import is_real_word
 from peafly.text.stemming import DEFAULT_LANGUAGE, stemmed_as
 
 SHORTEST, SHORTEST_FOR_ANY_EDIT, SHORTEST_FOR_TWO_EDITS, LONGEST = 4, 5, 8, 64
+RARE_SHARE = 0.001
 USUAL_CANDIDATE_BYTES = 4096
 
 _NOT_DIGITS = re.compile(r"\D+")
 
 
-def correction(snapshot: Snapshot, word: Word, language: str) -> str | None:
+def correction(matcher: Matcher, word: Word) -> str | None:
     """For a word that no document holds. Only English has a list of the real words that must be left alone."""
-    bare = word.bare
+    typed, snapshot = word.bare, matcher.snapshot
     if not (
-        SHORTEST <= len(bare) <= LONGEST and bare.isascii() and stemmed_as("a", language) == DEFAULT_LANGUAGE
+        len(typed) <= LONGEST and typed.isascii() and stemmed_as("a", matcher.language) == DEFAULT_LANGUAGE
     ):
         return None
-    if word.marked_term or sum(map(str.isalpha, bare)) < SHORTEST or is_real_word(bare):
+    if word.marked_term or sum(map(str.isalpha, typed)) < SHORTEST or is_real_word(typed):
         return None
-    return snapshot.remembered(("correction", bare), lambda: _closest(snapshot, bare, language))
-
-
-def _closest(snapshot: Snapshot, typed: str, language: str) -> str | None:
     for most in range(1, 2 + (len(typed) >= SHORTEST_FOR_TWO_EDITS)):
-        candidates = sorted(form for form in _near_forms(snapshot, typed, most) if _is_plausible(typed, form))
-        words = [(found[0] if (found := query_words(form, language)) else None) for form in candidates]
-        _, frequencies = look_up(snapshot, [word.term if word else 0 for word in words])
-        if any(frequencies):
-            return candidates[frequencies.index(max(frequencies))]
+        near = snapshot.remembered(("near", typed, most), partial(_near_forms, snapshot, typed, most))
+        candidates = [found[0] for form in sorted(near) if (found := query_words(form, matcher.language))]
+        frequencies = look_up(snapshot, [candidate.term for candidate in candidates])[1]
+        for frequency, candidate in sorted(
+            zip(frequencies, candidates, strict=True), key=lambda pair: -pair[0]
+        ):
+            share = frequency / snapshot.document_count
+            if _is_plausible(typed, candidate.bare, share) and matcher.can_see(candidate):
+                return candidate.bare
     return None
 
 
-def _is_plausible(typed: str, form: str) -> bool:
-    """Another number is another thing. And any four letters are one change away from some word."""
+def _is_plausible(typed: str, form: str, share: float) -> bool:
+    """Another number is another thing. And a few random letters are often one change from some word."""
     if _NOT_DIGITS.sub("", typed) != _NOT_DIGITS.sub("", form):
+        return False
+    if len(typed) <= SHORTEST_FOR_ANY_EDIT and share < RARE_SHARE and not is_real_word(form):
         return False
     return max(len(typed), len(form)) >= SHORTEST_FOR_ANY_EDIT or sorted(typed) == sorted(form)
 

@@ -38,7 +38,7 @@ def read(
         raise not_indexed(location)
     number, matches = found[0], []
     if query.strip():
-        matcher = Matcher(view.snapshot, view.manifest.language)
+        matcher = Matcher(view.snapshot, view.manifest.language, allowed_within(view.snapshot, within))
         wording = Wording(matcher, understand(query, literal=False)[1], typing and not query[-1].isspace())
         matches = all_matches(wording.terms, marking_for(wording.terms, wording), number)
     (hit,) = hits_for(view.snapshot, np.array([number], np.int64), [0.0])

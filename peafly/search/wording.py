@@ -15,7 +15,7 @@ REPEAT_POWER = 0.7
 MARKS_WEIGHT = 0.5
 """Of having a word with exactly the accents that were typed."""
 COMPLETIONS = 16
-COMPLETION_WEIGHT = 0.8
+"""A prefix is ranked by its commonest completions, each counting by how common it is."""
 MOST_CORRECTIONS = 8
 
 
@@ -46,9 +46,7 @@ class Wording:
         for place, (kind, words) in enumerate(self._typed):
             prefix = self._prefix(place)
             if prefix:
-                completions |= dict.fromkeys(
-                    self._matcher.completions(prefix, COMPLETIONS), COMPLETION_WEIGHT
-                )
+                completions |= self._matcher.completions(prefix, COMPLETIONS)
             for word in self._corrected(words) if self._replacements and kind == "word" else words:
                 if kind != "word" or is_all_ignored or word.bare not in ignored:
                     keys = word.form_keys if kind == "phrase" else ANY_FORM
@@ -88,13 +86,13 @@ class Wording:
     def _correct(self) -> bool:
         from peafly.search.spelling import correction
 
-        snapshot, language = self._matcher.snapshot, self._matcher.language
+        language = self._matcher.language
         frequencies = dict(zip(self.terms.hashes, self.terms.frequencies, strict=True))
         missing = [word for word in dict.fromkeys(self._correctable) if not frequencies[word.term]]
         for word in missing[:MOST_CORRECTIONS]:
             if any(word.bare in compound for compound in self.corrections if not compound.isalpha()):
                 continue
-            if meant := correction(snapshot, word, language):
+            if meant := correction(self._matcher, word):
                 self.corrections[word.bare] = meant
                 self._replacements[word] = query_words(meant, language)
         return bool(self.corrections)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -89,9 +90,4 @@ class Segment:
             self.arrays["text"].data,
         )
         self.bundle.verify(self.bundle.offsets["text"] + starts[0], starts[-1] - starts[0])
-        return b"".join(
-            [
-                decompressor().decompress(text[start:end])
-                for start, end in zip(starts, starts[1:], strict=False)
-            ]
-        )
+        return b"".join([decompressor().decompress(text[start:end]) for start, end in pairwise(starts)])
