@@ -29,6 +29,7 @@ class Preview:
     def __init__(self, hit: "Hit", document: Document, matches: list[tuple[int, int]]) -> None:
         self.hit = hit
         self.matches = matches
+        self.is_whole = True
         self.colours = colours_of(document)
         self._document = document
         self._text = document.text.replace("\f", "\n") if document.numbering == "pages" else document.text
@@ -37,7 +38,8 @@ class Preview:
         self._counted = (0, 1)
 
         snippet_byte = hit.passages[0].start if hit.passages else 0
-        self.anchor = len(document.text.encode(errors="replace")[:snippet_byte].decode(errors="ignore"))
+        before = document.text[:snippet_byte].encode(errors="replace")[:snippet_byte]
+        self.anchor = len(before.decode(errors="ignore"))
         """The position in the text that the window is placed by."""
         self.current = bisect_left(matches, (self.anchor, 0))
         if self.current < len(matches) and matches[self.current][0] < self.anchor + len(hit.snippet):
@@ -52,8 +54,11 @@ class Preview:
         self._blocks: dict[tuple[int, bool], list[Row]] = {}
 
     @classmethod
-    def of_message(cls, hit: "Hit", message: str) -> "Preview":
-        return cls(hit, Document("", text=message, numbering=None), [])
+    def of_text(cls, hit: "Hit", text: str, matches: list[tuple[int, int]]) -> "Preview":
+        """Stands in for the hit's document."""
+        preview = cls(hit, Document("", text=text, numbering=None), matches)
+        preview.anchor, preview.current, preview.is_whole = 0, -1, False
+        return preview
 
     @property
     def number(self) -> int | None:

@@ -13,12 +13,17 @@ from peafly.tui.worker import Worker
 
 if TYPE_CHECKING:
     from peafly.index import Index
-    from peafly.results import Hit
+    from peafly.results import Hit, Status
 
 MODES = ("hybrid", "words", "fly")
 FIRST_HITS = 20
 # An answer that comes within a frame is painted together with its key, which saves painting twice.
 FRAME_SECONDS = 1 / 60
+# Reading a book-length document takes the interpreter from the keys, so it waits for a pause in them.
+# A hit does not give its document's length, but many matches or a late one give it away.
+BOOK_PASSAGES = 200
+BOOK_BYTES = 500_000
+PAUSE_FRAMES = 15
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,7 @@ class Session:
         self._searcher: Worker[Answer] = Worker(repaint)
         self._reader: Worker[Preview] = Worker(repaint)
         self._previewed: Hit | None = None
+        self._status: Status | None = None
         self._patience = 0.0
         self._started = self._warm = False
 
@@ -125,10 +131,13 @@ class Session:
             self._warm = True
             # Load the fly and the kernels now, so that the first key does not pay for them.
             with suppress(PeaflyError, OSError):
-                self.index.search("warm", 1)
+                self.index.search("warm", 1, typing=True)
 
     def _describe_index(self, question: Question) -> Answer:
-        status = self.index.status()
+        # The whole status is slow to gather for a large index, and the line is cleared often.
+        if self._status is None or self._status.updated != self.index.updated():
+            self._status = self.index.status()
+        status = self._status
         documents = phrases.count(status.documents, "document")
         return Answer(question, remark=f"Type to search {documents}, updated {phrases.age(status.updated)}.")
 
@@ -144,13 +153,18 @@ class Session:
         return Answer(question, hits, freshness, seconds, " ".join(phrases.query_notes(hits)), remark)
 
     def _read(self, hit: "Hit", question: Question) -> Iterator[Preview | None]:
+        if hit.more > BOOK_PASSAGES or any(shown.start > BOOK_BYTES for shown in hit.passages):
+            yield Preview.of_text(hit, hit.snippet, hit.highlights)
+            for _ in range(PAUSE_FRAMES):
+                time.sleep(FRAME_SECONDS)
+                yield None
         query = "" if question.like else question.query
         # A pod may hold the same URL as the user's own crawl.
         pod = [f"pod:{hit.pod}"] if hit.pod else []
         try:
             reading = self.index.read(hit.location, hit.part, query=query, typing=question.typing, within=pod)
         except (PeaflyError, OSError) as error:
-            yield Preview.of_message(hit, phrases.cause(error))
+            yield Preview.of_text(hit, phrases.cause(error), [])
             return
         preview = Preview(hit, reading.document, reading.matches)
         for worth_painting in preview.colours.advance(preview.anchor):

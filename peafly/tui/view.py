@@ -122,7 +122,7 @@ class View:
         if preview is None:
             return []
         tally = ""
-        if preview.matches:
+        if preview.matches and preview.is_whole:
             tally = f"{GAP}match {preview.current + 1 or '–'}/{len(preview.matches)}"
         lead = "" if _columns() >= MIN_COLUMNS_SIDE_BY_SIDE else f"{RULE} "
         path = clip_start(printable(short_path(preview.hit.location)), width - len(lead + tally))
