@@ -28,6 +28,11 @@ TITLES_AS_QUERIES = 300
 NAME = "bench"
 
 
+def read_pod(pod: Path) -> list[Document]:
+    with open_inflated(str(pod)) as stream:
+        return list(PodReader(stream, NAME))
+
+
 def rankings(index: Index, queries: list[str], prefix: str) -> list[list[tuple[str, str | None, float]]]:
     return [
         [(hit.location.removeprefix(prefix), hit.part, round(hit.score, 5)) for hit in hits]
@@ -49,6 +54,8 @@ def compare_speed(work: Path, documents: list[Document]) -> float:
     pod = work / "repeated.pod"
     lines = (document_line(document, document.location) for document in documents)
     write_compressed(str(pod), [header_line(NAME), *lines, end_line(len(documents))])
+    # Read back, so that each copy has a text of its own in memory, as real documents do.
+    documents = read_pod(pod)
     fills = {"Index.add": lambda index: index.add(documents), "import": lambda index: index.import_pod(pod)}
     times: dict[str, list[tuple[float, float]]] = {name: [] for name in fills}
     for _ in range(ROUNDS):
@@ -74,8 +81,7 @@ def measure(work: Path, folder: Path, queries_file: Path | None, copies: int) ->
         sizes = f"{report.text_bytes / 1e6:.1f} MB of text as {pod.stat().st_size / 1e6:.1f} MB"
         print(f"Exported {report.documents:,} documents, {sizes}, in {time.perf_counter() - start:.2f} s")
         imported.import_pod(pod)
-        with open_inflated(str(pod)) as stream:
-            documents = list(PodReader(stream, NAME))
+        documents = read_pod(pod)
         queries = [document.title for document in documents if document.title][:TITLES_AS_QUERIES]
         if queries_file:
             queries = [json.loads(line)["text"] for line in queries_file.read_bytes().splitlines()]

@@ -176,7 +176,8 @@ def test_a_pod_replaces_the_one_of_its_name_and_nothing_else(peafly, index, docs
     own = str(docs / "vacuum.md")
     index.import_pod(peafly.write("other.jsonl", data_set(("a", "otter"))))
     index.import_pod(peafly.write("data.jsonl", data_set(("a", "otter"), ("b", "otter"))))
-    index.import_pod(peafly.write("new/data.jsonl", data_set(("b", "beaver"), (own, "beaver"))))
+    report = index.import_pod(peafly.write("new/data.jsonl", data_set(("b", "beaver"), (own, "beaver"))))
+    assert (report.name, report.documents, report.text_bytes) == ("data", 2, 12)
     index.crawl()
     assert found(index, "otter") == ["pod:other/a"]
     assert found(index, "beaver") == [f"pod:data/{own}", "pod:data/b"]
@@ -198,7 +199,7 @@ def test_a_data_set_as_people_save_it(peafly, index, compress, caplog):
     report = index.import_pod(peafly.write("Tickets.JSONL", compress(content.encode())))
     (hit,) = index.search("cafe creme draft", mode="words")
     assert (hit.location, hit.title, hit.date.year, report.documents) == ("pod:Tickets/17", "Menu", 2024, 1)
-    assert "same location: 1" in caplog.text
+    assert report.text_bytes == len("café\u2028crème".encode()) and "same location: 1" in caplog.text
 
 
 @pytest.mark.parametrize(

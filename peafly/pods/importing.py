@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import os
-from array import array
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from itertools import chain
@@ -36,13 +35,14 @@ def import_pod(
     try:
         with open_inflated(path) as stream:
             reader = PodReader(stream, name_of_file(path))
-            report = PodReport(reader.name, 0, 0, [path])
-            documents = _counted(reader, report)
+            documents = iter(reader)
             # Read before the index is created or locked, so that a file of another kind touches nothing.
             if (first := next(documents, None)) is None:
                 raise Unreadable("it holds no documents")
-            _replace(store, chain([first], documents), report, on_wait)
-            return report
+            with Writer(store, on_wait=on_wait, atomic=True) as writer:
+                return PodReport(
+                    reader.name, *_replace(writer, reader.name, chain([first], documents)), [path]
+                )
     except Unreadable as error:
         way_out = " Get a fresh copy." if error.cause == "damaged" else ""
         raise InputError(f"Cannot import {file}: {error}.{way_out} The index is unchanged.") from None
@@ -54,33 +54,33 @@ def import_pod(
         ) from error
 
 
-def _replace(
-    store: Store, documents: Iterator[Document], report: PodReport, on_wait: Callable[[str], None] | None
-) -> None:
-    name = report.name
-    with Writer(store, on_wait=on_wait, atomic=True) as writer:
-        with writer.read() as view:
-            earlier = {entry.location for entry in view.entries() if entry.namespace == name}
-        for location in earlier:
-            writer.remove(location, namespace=name)
-        writer.add(documents, namespace=name)
-        now = datetime.now().astimezone()
-        save_source(writer, Source(name, "pod", crawled=now, files=report.documents, size=report.text_bytes))
+def _replace(writer: Writer, name: str, documents: Iterator[Document]) -> tuple[int, int]:
+    """Returns how many documents the pod has, and their bytes of text."""
+    with writer.read() as view:
+        earlier = {entry.location for entry in view.entries() if entry.namespace == name}
+    for location in earlier:
+        writer.remove(location, namespace=name)
+    before = _committed_size(writer)
+    lines = writer.add(documents, namespace=name)
+    # The index's growth is exact where lines repeat a location, and costs nothing for each line.
+    count, text_bytes = (now - then for now, then in zip(_committed_size(writer), before, strict=True))
+    save_source(
+        writer, Source(name, "pod", crawled=datetime.now().astimezone(), files=count, size=text_bytes)
+    )
     if earlier:
         _log.warning("This replaces the earlier pod %s.", name)
+    if lines > count:
+        _log.warning("Lines that replace an earlier one with the same location: %s.", f"{lines - count:,}")
+    return count, text_bytes
 
 
-def _counted(reader: PodReader, report: PodReport) -> Iterator[Document]:
-    """Fills in the report once the last document has been taken."""
-    keys = array("q")  # a set would take ten times the memory
-    text_bytes = 0
-    for document in reader:
-        keys.append(hash((document.location, document.part)))
-        text = document.text
-        text_bytes += len(text) if text.isascii() else len(text.encode())
-        yield document
-    if keys:
-        repeats = int(np.count_nonzero(np.diff(np.sort(keys)) == 0))
-        report.documents, report.text_bytes = len(keys) - repeats, text_bytes
-        if repeats:
-            _log.warning("Lines that replace an earlier one with the same location: %s.", f"{repeats:,}")
+def _committed_size(writer: Writer) -> tuple[int, int]:
+    writer.flush()
+    with writer.read() as view:
+        count = text_bytes = 0
+        for placed in view.snapshot.placed:
+            arrays = placed.segment.arrays
+            # Less the newline with which a segment ends each text.
+            lengths = (np.diff(arrays["passage_bytes"][arrays["first_passages"]]) - 1)[placed.live]
+            count, text_bytes = count + len(lengths), text_bytes + int(lengths.sum())
+    return count, text_bytes

@@ -66,6 +66,7 @@ def learn_fly(texts: list[bytes], classic: bool, progress: OnProgress) -> Fly:
         signs=signs,
         active=ACTIVE,
         count_power=COUNT_POWER,
+        taught=weights > 0,
     )
 
 
@@ -83,7 +84,9 @@ def _ranks_within(sizes: I64) -> I64:
     return np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
 
 
-def _count_pieces(batch: Batch, words: np.ndarray, contexts: I64, pieces: list[str], log_probs: F32) -> Sparse:
+def _count_pieces(
+    batch: Batch, words: np.ndarray, contexts: I64, pieces: list[str], log_probs: F32
+) -> Sparse:
     """[contexts, pieces], in blocks of whole contexts: a word of base64 may have hundreds of pieces."""
     first_pieces, spellings = encode_batch(batch, piece_table(piece_lines(pieces), log_probs))
     spelt_lengths = np.diff(first_pieces).astype(np.int64)
