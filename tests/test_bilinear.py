@@ -1,5 +1,6 @@
 import itertools
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -159,6 +160,11 @@ def test_the_gradient_matches_finite_differences(random):
 def test_misuse_is_refused(misuse):
     with pytest.raises(InputError):
         misuse()
+
+
+def test_the_example_in_the_manual_runs():
+    page = (Path(__file__).parent.parent / "docs" / "bilinear.md").read_text("utf-8")
+    exec(page.split("```python")[1].split("```")[0], {})
 
 
 def signs(words):

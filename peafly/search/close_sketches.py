@@ -23,7 +23,7 @@ def close_documents(sketches: Bits, documents: I64, lengths: I64, least_ratio: f
     """Sorted rows of two document numbers, the lower first. `documents` has the owner of each sketch."""
     own_lengths = lengths[documents]
     places = np.log(own_lengths) / np.log(BAND_RATIO)
-    found = np.empty(0, np.int64)
+    found = []
     for turn in range(ORDERS):
         bands = (places + turn / ORDERS).astype(np.uint64)
         bits = _bits_from(sketches, turn * SKETCH_BITS // ORDERS)
@@ -35,8 +35,14 @@ def close_documents(sketches: Bits, documents: I64, lengths: I64, least_ratio: f
             pairs = np.stack((order[alike], order[alike + step]))
             distances = np.bitwise_count(np.bitwise_xor(*sketches.take(pairs, axis=0))).sum(1, np.int16)
             lower, higher = np.sort(documents[pairs[:, distances <= FARTHEST]], axis=0)
-            found = np.union1d(found, (lower * len(lengths) + higher)[lower != higher])
-    return np.column_stack(divmod(found, len(lengths)))
+            found.append(_distinct((lower * len(lengths) + higher)[lower != higher]))
+    return np.column_stack(divmod(_distinct(np.concatenate(found)), len(lengths)))
+
+
+def _distinct(numbers: I64) -> I64:
+    """`np.unique` hashes, which for millions of distinct numbers is far slower than sorting."""
+    numbers = np.sort(numbers)
+    return numbers[np.diff(numbers, prepend=-1) != 0]
 
 
 def _bits_from(sketches: Bits, first_bit: int) -> Bits:
