@@ -85,9 +85,13 @@ def build_server(index: "Index", sources: Sequence[str]) -> MCPServer:
         for record in records:
             record["title"] = record["title"][:MAX_TITLE_CHARACTERS]
             record.update({name: _spell(value) for name, value in record.items() if isinstance(value, str)})
+        notes = query_notes(results)
+        if not results:
+            notes.append(nothing_found(index.updated()))
+            notes += [f"This server is confined to: {', '.join(sources)}"] if sources else []
         return Hits(
             hits=[Hit(**record) for record in records],
-            notes=query_notes(results) + ([] if results else [nothing_found(index.updated())]),
+            notes=[_spell(note) for note in notes],
             next_offset=end if len(results) > end and end <= MAX_OFFSET else None,
         )
 

@@ -1,4 +1,4 @@
-"""Captures the real screen as an SVG picture. The README's is of the Python manual, made with:
+"""Captures the real screen as an SVG picture. The README's shows the Python, PostgreSQL and Git manuals:
 
 python scripts/capture_screen.py INDEX docs/screen.svg
 """
@@ -70,7 +70,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("index")
     parser.add_argument("picture", type=Path)
-    parser.add_argument("--query", default="run a function in another thread")
+    parser.add_argument("--query", default="reclaim disk space from deleted rows")
     parser.add_argument("--size", default="120x28")
     parser.add_argument("--theme", choices=THEMES, default="dark")
     options = parser.parse_args()

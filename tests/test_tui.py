@@ -182,3 +182,11 @@ def test_first_run_crawls_and_then_sees_other_crawls(peafly):
         peafly.write("Documents/two.txt", "An egret.\n")
         peafly("crawl")
         press(terminal, "egret", "two.txt")
+
+
+def test_a_bug_is_reported_on_a_restored_terminal(crawled):
+    broken = "import peafly.__main__; peafly.Index.search = None; peafly.__main__.main()"
+    with Terminal([sys.executable, "-c", broken, "tui", "heron"], crawled.env) as terminal:
+        assert terminal.wait_for_exit() == 2
+        assert_restored(terminal)
+        assert terminal.received.rindex(b"TypeError") > terminal.received.rindex(b"\x1b[?1049l")

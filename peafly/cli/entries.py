@@ -24,18 +24,22 @@ def draw_entry(group: list["Hit"], freshness: str, console: Console) -> Text:
         heading.append(f"  {hit.date.date()}", hits.QUIET)
     lines = [hits.title(hit, freshness, console.width if console.is_terminal else MAX_COLUMNS), heading]
     for number, shown in enumerate(hit.passages):
-        label = f"{hits.position(shown) or '…'}: " if number else ""
-        snippet = Text.assemble((label, hits.PLACE), hits.lit(shown.snippet, shown.highlights))
-        for line in snippet.wrap(console, min(console.width, MAX_COLUMNS) - len(INDENT)) if snippet else ():
-            line.rstrip()
-            lines.append(Text.assemble(INDENT, line))
+        label = "" if not number else f"{where}: " if (where := hits.position(shown)) else "… "
+        lines += _indented(
+            Text.assemble((label, hits.PLACE), hits.lit(shown.snippet, shown.highlights)), console
+        )
     if hit.more:
         lines.append(Text(INDENT + hits.more_passages(hit), hits.QUIET))
     lines += [Text.assemble((f"{INDENT}also in ", hits.QUIET), _link(copy, console)) for copy in copies]
     if hit.explanation is not None:
         parts = ", ".join(f"{name} {value:.3f}" for name, value in hit.explanation.items())
-        lines.append(Text(f"{INDENT}score {hit.score:.3f}: {parts}", hits.MEANING))
+        lines += _indented(Text(f"score {hit.score:.3f}: {parts}", hits.MEANING), console)
     return Text("\n").join(lines)
+
+
+def _indented(text: Text, console: Console) -> list[Text]:
+    lines = text.wrap(console, min(console.width, MAX_COLUMNS) - len(INDENT)) if text else []
+    return [Text.assemble(INDENT, line[: len(line.plain.rstrip())]) for line in lines]
 
 
 def _link(hit: "Hit", console: Console) -> Text:

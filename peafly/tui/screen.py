@@ -72,7 +72,7 @@ class Screen:
         """Return the chosen hit, if any. Raises KeyboardInterrupt on Ctrl-C."""
         sys.setswitchinterval(SWITCH_SECONDS)
         # The engine's warnings would otherwise be printed over the screen.
-        handler = _StatusHandler(self.say)
+        handler = _StatusHandler(self._explain_delay)
         logging.getLogger("peafly").addHandler(handler)
         try:
             return self.app.run(pre_run=self._guard_exits, set_exception_handler=False)
@@ -120,6 +120,10 @@ class Screen:
 
     def copy_location(self) -> None:
         self._with_hit(self._copy)
+
+    def _explain_delay(self, reason: str) -> None:
+        self.session.delay = reason
+        self.app.invalidate()
 
     def _with_hit(self, action: Callable[["Hit"], None]) -> None:
         """Keys typed ahead act on the answer to all that was typed, never on an older one."""

@@ -64,6 +64,8 @@ class Session:
         self.selected = 0
         self.preview: Preview | None = None
         self.message = ""
+        self.delay = ""
+        """What the engine has said of why it is slow to answer."""
         self._searcher: Worker[Answer] = Worker(repaint)
         self._reader: Worker[Preview] = Worker(repaint)
         self._previewed: Hit | None = None
@@ -107,6 +109,8 @@ class Session:
         patience, self._patience = self._patience, 0
         if (answer := self._searcher.take(patience)) is not None:
             self.answer = answer
+            if not answer.question.is_blank:
+                self.delay = ""
             self.select(self.selected)
         if (preview := self._reader.take()) is not None:
             self.preview = preview

@@ -99,7 +99,7 @@ class View:
             place = f"{min(session.selected + 1, len(answer.hits))} of " if answer.hits else ""
             line.append(f"{GAP}{place}{found}{GAP}{answer.seconds * 1000:.0f} ms", hits.QUIET)
         if not session.is_settled:
-            line.append(f"{GAP}searching…", hits.QUIET)
+            line.append(f"{GAP}searching… {hits.one_line(session.delay)}".rstrip(), hits.QUIET)
         elif note := f"Like {like.title}. Esc goes back." if like else answer.notes:
             line.append(GAP + hits.one_line(note), hits.MEANING)
         return [row(_ruled(line, width))]
