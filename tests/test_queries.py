@@ -251,7 +251,7 @@ def test_a_confined_search_learns_no_word_from_outside(index):
 
 def test_the_word_being_typed_is_a_prefix(index):
     assert found(index, "autov", typing=True) == [2]
-    assert found(index, "autov ", typing=True) == []
+    assert found(index, "autov ", typing=True, mode="words") == []
 
 
 def test_logic_on_meanings(index):

@@ -128,7 +128,7 @@ NOTES = [
     Document("/notes/page.html", text="a pulsar", numbering=None),
     Document(
         "/notes/diary.txt",
-        text=FILLER * 9 + "My violin, the piano and an orchestra played a symphony.\n" + FILLER * 9,
+        text=FILLER * 9 + "My violin, the piano and an orchestra played a symphony.\n" * 3 + FILLER * 9,
     ),
 ]
 

@@ -140,7 +140,7 @@ def test_the_language_settles_the_stems_of_latin_words(tmp_path):
     index = Index(tmp_path / "index")
     index.crawl([tmp_path / "notes"])
     assert not index.search("+kind", mode="words")
-    with pytest.raises(InputError, match="klingon.*german"):
+    with pytest.raises(InputError, match=r"klingon.*german"):
         index.crawl(language="klingon")
     index.crawl(language="de")
     assert index.status().language == "german"

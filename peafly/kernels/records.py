@@ -6,7 +6,7 @@ A record is namespace, location, part, title, sender and recipients, each ended 
 import numpy as np
 
 from peafly.arrays import I64, U32, Bits, Bytes
-from peafly.kernels.hashing import hash_bytes
+from peafly.kernels.hashing import hash_bytes, mix
 from peafly.kernels.sections import (
     BLOCK_PASSAGES,
     BLOCK_STARTS,
@@ -40,6 +40,7 @@ from peafly.machine.primitives import lane_mask, load_lanes, popcount, shift_rig
 NAMESPACE, LOCATION, PART, TITLE, SENDER, RECIPIENTS, RECORD_FIELDS = range(7)
 PART_BITS = 24
 """The low bits of a key's hash come from its part, so the others find every part at a location."""
+TIE_TEXT_BYTES, TIE_KEY_BITS = 128, 14
 SLASH, BACKSLASH = b"/\\"
 (
     FRAME_START,
@@ -77,6 +78,18 @@ def split_records(text: Bytes, start: int, starts: U32, key_hashes: I64, heads: 
                 heads[4 * record], heads[4 * record + 1] = field_start, at
             at += 1
     starts[len(key_hashes)] = at - start
+
+
+@kernel
+def write_tie_breaks(text: Bytes, bounds: I64, key_hashes: I64, tie_breaks: U32) -> None:
+    """An order for equal scores. It goes by text, and only then by key, so a moved folder ranks as it did."""
+    for document in range(len(key_hashes)):
+        start, end = bounds[2 * document], bounds[2 * document + 1]
+        length = min(end - start, TIE_TEXT_BYTES)
+        by_text = mix(hash_bytes(text, end - length, length, False) + end - start + 1)
+        tie_breaks[document] = by_text << TIE_KEY_BITS | shift_right(
+            mix(key_hashes[document]), 64 - TIE_KEY_BITS
+        )
 
 
 def count_byte(text: Bytes, start: int, end: int, byte: int) -> int:

@@ -14,7 +14,7 @@ from peafly.machine.primitives import shift_right, view
 COLUMNS = (
     "length_classes", "lengths", "title_lengths", "first_passages", "key_hashes", "dates", "flags", "record_starts",
     "passage_documents", "passage_positions", "passage_lengths", "passage_bytes", "passage_breaks",
-    "block_passages", "block_starts",
+    "block_passages", "block_starts", "tie_breaks",
 )  # fmt: skip
 SECTIONS = (
     "terms", "postings", "form_starts", "form_terms", "form_variants", "forms",
@@ -24,7 +24,7 @@ COUNTS = ("documents", "passages", "blocks", "term_slots", "form_count", "row_wo
 (
     LENGTH_CLASSES, LENGTHS, TITLE_LENGTHS, FIRST_PASSAGES, KEY_HASHES, DATES, FLAGS, RECORD_STARTS,
     PASSAGE_DOCUMENTS, PASSAGE_POSITIONS, PASSAGE_LENGTHS, PASSAGE_BYTES, PASSAGE_BREAKS,
-    BLOCK_PASSAGES, BLOCK_STARTS,
+    BLOCK_PASSAGES, BLOCK_STARTS, TIE_BREAKS,
     TERMS, POSTINGS, FORM_STARTS, FORM_TERMS, FORM_VARIANTS, FORMS,
     HASHES, CELL_ROWS, SKETCHES, RECORDS, TEXT,
     DOCUMENTS, PASSAGES, BLOCKS, TERM_SLOTS, FORM_COUNT, ROW_WORDS, DELETED,
@@ -88,9 +88,7 @@ def has(mask: Bits, number: int) -> int:
 
 
 def tie_break(index: Segments, fields: I64, document: int) -> int:
-    """32 bits of the document's key, so that equal scores fall in one order however the index was built."""
-    key = view(index.data, fields[KEY_HASHES], np.int64)[document]
-    return (key ^ shift_right(key, 32)) & 0xFFFFFFFF
+    return u32_column(index, fields, TIE_BREAKS)[document]
 
 
 def copy_bytes(source: Bytes, target: Bytes, length: int) -> None:

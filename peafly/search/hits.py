@@ -50,7 +50,7 @@ def documents_at(
 
 def newest(snapshot: Snapshot, documents: I64, count: int) -> I64:
     """The places of the newest among ascending documents. Those without a date come last."""
-    dates, keys = snapshot.column("dates", documents), snapshot.column("key_hashes", documents)
+    dates, keys = snapshot.column("dates", documents), snapshot.column("tie_breaks", documents)
     if len(dates) > count:
         contenders = np.flatnonzero(dates >= np.partition(dates, -count)[-count])
         return contenders[np.lexsort((keys[contenders], -dates[contenders]))[:count]]

@@ -11,9 +11,9 @@ from peafly.search.terms import heap_contents
 from peafly.segment.build import scanned_cells
 from peafly.store.snapshot import Snapshot
 
-SCAN_CELLS = 64
+SCAN_CELLS = 32
 """The scan for candidates reads the rows of this many of the query's strongest cells."""
-SAMPLED_DOCUMENTS = 256
+SAMPLED_DOCUMENTS = 512
 PRIOR_DOCUMENTS = 8
 """Keeps an index of a few documents from taking their subject for its background."""
 
@@ -29,12 +29,12 @@ def sum_of_hashes(hashes: Bits, weights: F64) -> F32:
 
 
 def _background(snapshot: Snapshot, fly: Fly) -> F32:
-    """How often each cell is on in this index. The sample goes by key, so the order of crawling cannot change it."""
-    limit = int(min(2 * SAMPLED_DOCUMENTS / snapshot.document_count, 2) * (2**63 - 1)) - 2**63
+    """How often each cell is on in this index. The sample depends on neither crawl order nor location."""
+    limit = min(SAMPLED_DOCUMENTS * 2**32 // snapshot.document_count, 2**32 - 1)
     passages = []
     for place, one in enumerate(snapshot.placed):
         arrays = one.segment.arrays
-        chosen = np.flatnonzero((arrays["key_hashes"] <= limit) & one.live)[: 4 * SAMPLED_DOCUMENTS]
+        chosen = np.flatnonzero((arrays["tie_breaks"] <= limit) & one.live)[: 4 * SAMPLED_DOCUMENTS]
         middles = (
             arrays["first_passages"][chosen].astype(np.int64) + arrays["first_passages"][chosen + 1]
         ) // 2

@@ -28,7 +28,7 @@ POOL = 50
 FEEDBACK, FEEDBACK_DOCUMENTS, FEEDBACK_SHARPNESS = 0.7, 5, 4
 NEIGHBOURS, SMOOTHING = 8, 0.3
 LIFT, LIFTED, LIFT_AGAINST, SHORT_QUERY = 10, 3, 10, (3, 6)
-LEAST_COSINE = 0.3
+LEAST_COSINE = 0.2
 """A document with none of the query's words is a hit only if it is this close in meaning."""
 HAIR = 1e-6
 
@@ -98,7 +98,7 @@ class Ranker:
             total = np.maximum(cosines, HAIR) * is_hit
             return Scores(documents, total, {"meaning": total}, ~has_words)
 
-        keys = self._snapshot.column("key_hashes", documents)
+        keys = self._snapshot.column("tie_breaks", documents)
 
         def best(scores: F64, count: int) -> I64:
             return np.lexsort((keys, -scores))[:count]

@@ -169,7 +169,7 @@ def best_of(snapshot: Snapshot, scores: Scores, limit: int, sort: str = "score")
     if sort == "date":
         return _chosen(scores, hits[newest(snapshot, documents, limit)])
     return _chosen(
-        scores, hits[np.lexsort((snapshot.column("key_hashes", documents), -scores.total[hits]))[:limit]]
+        scores, hits[np.lexsort((snapshot.column("tie_breaks", documents), -scores.total[hits]))[:limit]]
     )
 
 

@@ -13,7 +13,7 @@ from peafly.kernels.counting import VECTOR_WORDS
 from peafly.kernels.hamming import write_cell_rows
 from peafly.kernels.inverting import BODY, FIELDS, NAME, TITLE
 from peafly.kernels.reading import FIRST_BYTE, FIRST_TOKEN, POSITIONS
-from peafly.kernels.records import count_breaks
+from peafly.kernels.records import count_breaks, write_tie_breaks
 from peafly.kernels.sections import COLUMNS, MOST_DOCUMENTS, SECTIONS
 from peafly.segment import records, stored_text
 from peafly.segment.inverted import invert
@@ -26,7 +26,7 @@ SEGMENT_BYTES = 32 * 2**20
 """Of text. Building takes about five times this in memory. One larger document makes a larger segment."""
 TITLE_TOKENS = 64
 """So much of the title is hashed with each passage."""
-SCANNED_SHARE = 2
+SCANNED_SHARE = 4
 """A learned fly's cells say much the same, so only one in this many needs a row for the scan."""
 
 
@@ -44,14 +44,15 @@ class Recipe:
 def build_segment(
     documents: Sequence[Document], recipe: Recipe, namespace: str = "", crawled: bool = False
 ) -> Bytes:
-    return build_mixed(documents, [Origin(namespace, crawled)] * len(documents), recipe)
+    return build_mixed(list(documents), [Origin(namespace, crawled)] * len(documents), recipe)
 
 
-def build_mixed(documents: Sequence[Document], origins: Sequence[Origin], recipe: Recipe) -> Bytes:
-    """A bundle of the arrays named in `kernels.sections`."""
+def build_mixed(documents: list[Document], origins: Sequence[Origin], recipe: Recipe) -> Bytes:
+    """A bundle of the arrays named in `kernels.sections`. Empties `documents`, to free their text early."""
     if not 0 < len(documents) <= MOST_DOCUMENTS:
         raise ValueError(f"A segment holds 1 to {MOST_DOCUMENTS} documents, not {len(documents)}")
     text, fields, arrays = _lay_out(documents, origins)
+    documents.clear()
     batch = read_batch(text, fields, recipe.language)
     stretches = _describe_passages(batch, fields, arrays)
     break_bytes = np.array(records.BREAK_BYTES, np.uint8)[arrays["flags"] & records.NUMBERING_MASK]
@@ -89,14 +90,17 @@ def _lay_out(
         records.NUMBERINGS.index(document.numbering) | records.CRAWLED * origin.crawled
         for document, origin in pairs
     ]
+    bounds, tie_breaks = np.column_stack((ends - lengths, ends)), np.empty(len(documents), np.uint32)
+    write_tie_breaks(text, bounds, key_hashes, tie_breaks)
     arrays = {
+        "tie_breaks": tie_breaks,
         "records": np.frombuffer(record_bytes, np.uint8),
         "record_starts": record_starts,
         "key_hashes": key_hashes,
         "flags": np.array(flags, np.uint8),
         "dates": np.array([records.stored_date(document.date) for document in documents], np.int64),
     }
-    return text, np.column_stack((heads, ends - lengths, ends)).reshape(-1, 2), arrays
+    return text, np.column_stack((heads, bounds)).reshape(-1, 2), arrays
 
 
 def _describe_passages(batch: Batch, fields: I64, arrays: dict[str, np.ndarray]) -> I64:

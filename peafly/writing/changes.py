@@ -15,11 +15,14 @@ from peafly.segment.reader import Segment
 from peafly.segment.records import CRAWLED, Entry, location_hashes
 from peafly.store import schema
 from peafly.store.generation import Value
-from peafly.store.snapshot import Snapshot
+from peafly.store.schema import Listed, Manifest
+from peafly.store.snapshot import Snapshot, seal_deletions
 from peafly.store.store import View
 
 NEW = -1
 """Stands for the commit's own segment, where others have their place in the snapshot."""
+SMALL_VALUE_BYTES = 1024
+"""No value up to this size has pages of its own."""
 
 
 class Removal(NamedTuple):
@@ -42,35 +45,59 @@ class Changes:
 
 
 def plan_commit(view: View, changes: Changes) -> dict[bytes, Value | None]:
-    manifest = dataclasses.replace(view.manifest, updated=time.time())
-    values: dict[bytes, Value | None] = dict(changes.records)
-    manifest.records += sum((value is not None) - view.has_key(key) for key, value in changes.records.items())
+    manifest = dataclasses.replace(view.manifest, commit=view.manifest.commit + 1)
+    if not changes.distinct:  # merging and copying make the contents no fresher
+        manifest.updated = time.time()
+    manifest.tallies = _tally_records(view, changes.records)
+    values: dict[bytes, Value | None] = {}
     if changes.segment is not None or changes.removals or changes.retired:
-        snapshot = view.snapshot
-        segment = None if changes.segment is None else Segment(changes.segment)
-        dead = {} if changes.distinct else _find_dead(snapshot, segment, changes.removals)
-        standing = [
-            (one.id, one.segment, one.live, dead.get(place)) for place, one in enumerate(snapshot.placed)
-        ]
-        if segment:
-            standing.append((manifest.next_id, segment, np.ones(segment.document_count, bool), dead.get(NEW)))
-            values[schema.segment_key(manifest.next_id)] = segment.bundle.data.data
-            manifest.next_id += 1
-        manifest.segments, manifest.documents, manifest.passages = [], 0, 0
-        for segment_id, stored, live, dying in standing:
-            key = schema.deletions_key(segment_id)
-            if dying:
-                live = live.copy()
-                live[dying] = False
-                values[key] = schema.seal(key, np.packbits(~live, bitorder="little").tobytes())
-            if segment_id in changes.retired or not live.any():
-                values[schema.segment_key(segment_id)] = values[key] = None
-            else:
-                documents = int(np.count_nonzero(live))
-                manifest.segments.append([segment_id, len(live) - documents])
-                manifest.documents += documents
-                manifest.passages += stored.live_passages(live)
+        values = _plan_segments(view.snapshot, changes, manifest)
     values[schema.MANIFEST_KEY] = schema.encode_manifest(manifest)
+    for key in values:
+        view.require_freeable(key)
+    return values | changes.records
+
+
+def _tally_records(view: View, changed: dict[bytes, bytes | None]) -> dict[str, list[int]]:
+    tallies = {letter: counts.copy() for letter, counts in view.manifest.tallies.items()}
+    records = view.records
+    for key, sealed in changed.items():
+        old = records.get(key)
+        if old is not None and len(old) > SMALL_VALUE_BYTES:
+            view.require_freeable(key)
+        if (letter := chr(key[0])) not in tallies:
+            tallies[letter] = [0] * schema.BUCKETS
+        tallies[letter][key[1]] += schema.tally_of(key, sealed) - schema.tally_of(key, old)
+    return tallies
+
+
+def _plan_segments(snapshot: Snapshot, changes: Changes, manifest: Manifest) -> dict[bytes, Value | None]:
+    """Also brings `manifest` up to date."""
+    values: dict[bytes, Value | None] = {}
+    segment = None if changes.segment is None else Segment(changes.segment)
+    dead = {} if changes.distinct else _find_dead(snapshot, segment, changes.removals)
+    standing = [
+        (one.listed, one.segment, one.live, dead.get(place)) for place, one in enumerate(snapshot.placed)
+    ]
+    if segment:
+        bundle = segment.bundle
+        listed = Listed(manifest.next_id, len(bundle.data), schema.segment_digest(bundle.checksums.data), 0)
+        standing.append((listed, segment, np.ones(segment.document_count, bool), dead.get(NEW)))
+        values[schema.segment_key(listed.id)] = bundle.data.data
+        manifest.next_id += 1
+    manifest.segments, manifest.documents, manifest.passages = [], 0, 0
+    for listed, stored, live, dying in standing:
+        if dying:
+            live = live.copy()
+            live[dying] = False
+            listed = listed._replace(deleted=len(live) - int(np.count_nonzero(live)))
+            values[schema.deletions_key(listed.id)] = seal_deletions(listed.id, live)
+        if listed.id in changes.retired or listed.deleted == len(live):
+            values[schema.segment_key(listed.id)] = values[schema.deletions_key(listed.id)] = None
+        else:
+            manifest.segments.append(listed)
+            manifest.documents += len(live) - listed.deleted
+            manifest.passages += stored.live_passages(live) if listed.deleted else stored.passage_count
     return values
 
 

@@ -9,6 +9,9 @@ from peafly.segment.build import SEGMENT_BYTES
 # cheap to merge and costly to leave; a bulk load makes few enough of the larger to cause no merge.
 TIERS = ((2**14, 4), (2**16, 4), (2**18, 4), (2**20, 4), (2**22, 6), (SEGMENT_BYTES // 3, 24))
 MOST_DELETED_SHARE = 0.3
+MOST_UNUSED_SHARE = 0.4
+"""Of the data file. LMDB never shrinks it, and a value fits only where enough free pages lie in a row."""
+NEGLIGIBLE_BYTES = 2 * 2**20
 
 
 class Size(NamedTuple):
@@ -21,6 +24,10 @@ class Size(NamedTuple):
 
 def is_small(size: Size) -> bool:
     return size.text_bytes < TIERS[-1][0] and size.documents < MOST_DOCUMENTS // 3
+
+
+def is_bloated(unused_bytes: int, file_bytes: int) -> bool:
+    return unused_bytes > max(NEGLIGIBLE_BYTES, MOST_UNUSED_SHARE * file_bytes)
 
 
 def next_merge(sizes: list[Size]) -> list[int]:

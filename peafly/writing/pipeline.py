@@ -17,6 +17,8 @@ from peafly.writing.changes import Changes, Removal
 MOST_THREADS = 8
 BUILDING_BYTES = 3 * SEGMENT_BYTES
 """The text in all threads together. This is what bounds a writer's memory."""
+CRAWLING_BYTES = SEGMENT_BYTES
+"""The same in a crawl, whose readers need memory too."""
 FIRST_BATCH_BYTES = 4 * 2**20
 MOST_RECORDS = 20_000
 MOST_WAITING_SECONDS = 20
@@ -43,7 +45,7 @@ class Pipeline:
 
     def _batch_bytes(self) -> int:
         """Small at first, so that all threads start soon; then larger, since few segments search faster."""
-        return min(max(FIRST_BATCH_BYTES, self._bytes_so_far // (2 * self._threads)), self._largest_batch)
+        return min(max(FIRST_BATCH_BYTES, self._bytes_so_far // self._threads), self._largest_batch)
 
     def _even_batch_bytes(self, documents: list[Document]) -> int:
         """When the whole job is known, every thread gets the same share."""
@@ -54,6 +56,8 @@ class Pipeline:
     def add(self, documents: Iterable[Document], origin: Origin) -> int:
         if self.changes.segment is not None:
             self.submit()
+        if origin.crawled:
+            self._largest_batch = min(self._largest_batch, CRAWLING_BYTES // self._threads)
         even = 0
         if isinstance(documents, list) and len(documents) > self._threads:
             even = self._even_batch_bytes(list(map(_checked, documents)))
