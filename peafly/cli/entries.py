@@ -38,8 +38,8 @@ def draw_entry(group: list["Hit"], freshness: str, console: Console) -> Text:
 
 
 def _indented(text: Text, console: Console) -> list[Text]:
-    lines = text.wrap(console, min(console.width, MAX_COLUMNS) - len(INDENT)) if text else []
-    return [Text.assemble(INDENT, line[: len(line.plain.rstrip())]) for line in lines]
+    lines = text.wrap(console, min(console.width, MAX_COLUMNS) - len(INDENT))
+    return [Text.assemble(INDENT, line[: len(line.plain.rstrip())]) for line in lines if line]
 
 
 def _link(hit: "Hit", console: Console) -> Text:

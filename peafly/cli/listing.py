@@ -35,7 +35,7 @@ def print_results(index: "Index", results: "Results", *, plain: bool, json: bool
 
 def _print_plain(hit: "Hit", freshness: str) -> None:
     """Editors need a number after each path, so a format without lines gives 1."""
-    for shown in hit.passages or [hit]:
+    for shown in hit.passages:
         marks = [hit.part, shown.page and f"page {shown.page}", freshness != "current" and freshness]
         words = [f"[{mark}]" for mark in marks if mark] + (shown.snippet.split() or hit.title.split())
         print_located(hit.location, f":{shown.line or 1}: {' '.join(words)}")

@@ -91,6 +91,9 @@ def crawl(
             language=language,
             cluster=cluster,
         )
+        if fly or language:
+            state = index.status()
+            say(f"The index now has the fly {state.fly} and the language {state.language}.")
 
 
 def why(location: Location, json: Json = False, folder: IndexFolder = None) -> bool:
