@@ -49,6 +49,18 @@ def test_a_mailbox_that_shrinks_loses_its_old_messages(home):
     assert len(home.documents()) == 3
 
 
+def test_odd_content_does_not_end_the_crawl(home):
+    home.write("nul", mailbox(2).replace("<1@", "<\0@") + "filler " * 1000)
+    for year in ("0001", "9999"):
+        date = (
+            f"Date: 1 Jan {year} 00:00:00 +1400" if year == "0001" else f"Date: 31 Dec {year} 23:59:59 -0000"
+        )
+        home.write(f"{year}.eml", f"From: ann@example.org\n{date}\n\nbody")
+    home.write("half.json", r'{"pair": "\ud800"}')
+    home.crawl()
+    assert home.indexed() == ["0001.eml", "9999.eml", "half.json", "nul", "nul"]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
 def test_odd_names_keep_their_bytes(home):
     names = [os.fsdecode(b"caf\xe9/r\xe9sum\xe9.txt"), "new\nline.txt"]

@@ -37,7 +37,7 @@ def read_files(paths: list[str]) -> Iterator[tuple[list[Document], Ending | None
                 if characters > _PART_CHARACTERS or len(documents) == PART_DOCUMENTS:
                     yield documents, None
                     documents, characters = [], 0
-                _require_storable(document.text)
+                _make_storable(document)
                 document.date = document.date or modified
                 documents.append(document)
                 characters += len(document.text)
@@ -48,8 +48,10 @@ def read_files(paths: list[str]) -> Iterator[tuple[list[Document], Ending | None
         yield documents, ending
 
 
-def _require_storable(text: str) -> None:
-    """A file within the limit can outgrow it as UTF-8, and the writer would end the crawl over that."""
+def _make_storable(document: Document) -> None:
+    """The writer would end the crawl over a NUL in a key, or a text that outgrows the limit as UTF-8."""
+    document.part = document.part and document.part.replace("\0", " ")
+    text = document.text
     if (
         len(text) * _MOST_BYTES_PER_CHARACTER > MAX_TEXT_BYTES
         and len(text.encode(errors="replace")) > MAX_TEXT_BYTES

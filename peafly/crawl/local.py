@@ -88,7 +88,8 @@ class _Intake:
                 if part.replaces:
                     writer.remove(part.job.path, crawled_only=True)
                 if part.documents:
-                    writer.add(part.documents, crawled=True)
+                    # The writer would take a list for the whole job, and size its batches by that.
+                    writer.add(iter(part.documents), crawled=True)
             for segment in segments:
                 writer.add_segment(segment)
             for part in parts:
