@@ -9,23 +9,22 @@ import numpy as np
 
 from peafly.arrays import Bytes
 from peafly.document import Document
-from peafly.errors import DamageError, NoIndexError
-from peafly.files import write_atomically
+from peafly.errors import DamageError, NoIndexError, StorageError
 from peafly.fly.model import Fly
 from peafly.segment.build import Recipe, build_mixed
 from peafly.segment.reader import Segment
 from peafly.segment.records import Entry, Origin
-from peafly.store import folder as layout
 from peafly.store import schema
-from peafly.store.generation import Generation, explain
-from peafly.store.schema import Manifest
+from peafly.store.failures import explaining
+from peafly.store.lock import writer_lock
 from peafly.store.snapshot import Placed
-from peafly.store.store import Contents, Store, View
+from peafly.store.store import Store, View
 from peafly.text.batch import TOKENISER_VERSION
 from peafly.text.stemming import DEFAULT_LANGUAGE
-from peafly.writing.changes import Changes, plan_commit
-from peafly.writing.merge_policy import Size, is_small, next_merge
+from peafly.writing.changes import Changes
+from peafly.writing.merge_policy import Size, is_bloated, is_small, next_merge
 from peafly.writing.pipeline import Pipeline
+from peafly.writing.target import Target
 
 
 class Writer:
@@ -46,14 +45,14 @@ class Writer:
     ) -> None:
         self.store, self._on_wait, self._atomic = store, on_wait, atomic
         self._fly, self._language = fly, language
-        self._draft: Contents | None = None
+        self._target = Target(store)
         self._has_changed = False
 
     def __enter__(self) -> "Writer":
         with contextlib.ExitStack() as stack:
-            with self._explaining():
-                stack.enter_context(layout.writer_lock(self.store.folder, self._on_wait))
-                stack.callback(self._sweep)
+            with explaining(self.store.folder):
+                stack.enter_context(self._lock())
+                stack.push(self._discard_on_error)
                 self._pipeline = Pipeline(lambda: self.recipe, self._commit)
                 stack.callback(self._pipeline.close)
                 self._open()
@@ -61,24 +60,34 @@ class Writer:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        if error:
+            self._cleanup.__exit__(type(error), error, trace)
+            return
         with self._cleanup:
-            if error is None:
-                self.flush()
-                self._merge()
-                self._publish()
+            self.flush()
+            try:
+                self._tidy()
+            except StorageError:
+                # All that was asked for is committed, and a later writer can tidy when there is room.
+                self._target.discard_drafts()
+                if self._atomic:
+                    raise
+            self._target.publish()
+
+    def _lock(self) -> contextlib.AbstractContextManager[None]:
+        return writer_lock(self.store.folder, self._on_wait)
+
+    def _discard_on_error(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if error:
+            self._target.discard_drafts()
 
     def _open(self) -> None:
         try:
-            with self.store.read() as view:
-                manifest = view.manifest
+            manifest = self._target.open_current()
         except NoIndexError:
-            self._fly = self._fly or Fly.load()
-            self._start_draft(self._fly, self._language or DEFAULT_LANGUAGE)
-            if not self._atomic:
-                self._publish()
+            self._target.discard_drafts()  # a killed writer's would take the room that this one needs
+            self._start_empty()
             return
-        self._sweep()
-        self.store.current().generation.allow_writing()
         wanted = (self._fly.digest if self._fly else manifest.fly, self._language or manifest.language)
         if self._atomic or (*wanted, TOKENISER_VERSION) != (
             manifest.fly,
@@ -87,30 +96,26 @@ class Writer:
         ):
             self._rewrite()
 
-    @contextlib.contextmanager
-    def _explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            if explained := explain(error, self.store.folder):
-                raise explained from error
-            raise
+    def _start_empty(self) -> None:
+        self._target.start_draft(self._fly or Fly.load(), self._language or DEFAULT_LANGUAGE, time.time())
+        if not self._atomic:
+            self._target.publish()
 
     def read(self) -> View:
         """What is committed, in an atomic writer too."""
-        return View(self.store, self._draft)
+        return self._target.read()
 
     @property
     def recipe(self) -> Recipe:
         with self.read() as view:
-            return Recipe(self._fly or view.fly, view.manifest.language)
+            return Recipe(view.fly, view.manifest.language)
 
     def add(self, documents: Iterable[Document], namespace: str = "", crawled: bool = False) -> int:
         return self._pipeline.add(documents, Origin(namespace, crawled))
 
     def add_segment(self, segment: Bytes | bytes | memoryview) -> None:
         """Takes what `build_segment` made elsewhere from this writer's recipe."""
-        data = np.frombuffer(segment, np.uint8)  # type: ignore[arg-type]
+        data = np.frombuffer(segment, np.uint8)
         opened = Segment(data)
         opened.bundle.verify()
         if opened.stamp != self.recipe.stamp:
@@ -145,102 +150,84 @@ class Writer:
         self._rewrite(merging=True)
 
     def _commit(self, changes: Changes) -> None:
-        with self._explaining():
-            with self.read() as view:
-                values = plan_commit(view, changes)
-            (self._draft or self.store.current()).generation.commit(values)
+        self._target.commit(changes)
         self._has_changed |= changes.segment is not None or bool(changes.removals)
 
-    def _merge(self) -> None:
+    def _tidy(self) -> None:
+        """Merges segments, and then gives back the room that merges and deletions have left unused."""
         while self._has_changed:
             with self.read() as view:
                 placed = view.snapshot.placed
                 chosen = [placed[place] for place in next_merge([_size(one) for one in placed])]
                 stored = [pair for one in chosen for pair in _stored_documents(one.segment, one.live)]
             if not chosen:
+                if is_bloated(*self._target.slack()):
+                    self._rewrite()
                 return
             documents, origins = zip(*stored, strict=True)
-            segment = build_mixed(documents, origins, self.recipe)
-            self._commit(Changes(segment, retired=[one.id for one in chosen], distinct=True))
+            segment = build_mixed(list(documents), origins, self.recipe)
+            self._commit(Changes(segment, retired=[one.listed.id for one in chosen], distinct=True))
 
     def _rewrite(self, doomed: Callable[[Entry], bool] | None = None, merging: bool = False) -> int:
-        """Copies what is live into a new generation, and rebuilds the segments that cannot stay as they are.
+        """Copies what is live into a new generation, verifying it, and returns how many were doomed.
 
-        Records that are still waiting go into the new one only: with the documents that they speak of or not at all.
+        Waiting records go into the new one only, so that they take effect with the purge or not at all.
         """
         waiting, self._pipeline.changes.records = self._pipeline.changes.records, {}
         self.flush()
-        dropped, old_draft = 0, self._draft
         with self.read() as old:
-            self._start_draft(self._fly or old.fly, self._language or old.manifest.language)
-            stamp = self.recipe.stamp
-            self._pipeline.distinct = True
-            for table in schema.TABLES:
-                for key, sealed in old.sealed_records(table):
-                    self._pipeline.changes.records[key] = bytes(sealed)
-                    self.checkpoint()
-            self._pipeline.changes.records |= waiting
-            for one in old.snapshot.placed:
-                live = one.live
-                if doomed:
-                    live = live & [
-                        not (alive and doomed(entry))
-                        for entry, alive in zip(one.segment.entries(), live, strict=True)
-                    ]
-                    dropped += int(np.count_nonzero(one.live) - np.count_nonzero(live))
-                if live.all() and one.segment.stamp == stamp and not (merging and is_small(_size(one))):
-                    self._commit(Changes(one.segment.bundle.data, distinct=True))
-                else:
-                    self._pipeline.add_stored(_stored_documents(one.segment, live))
-            self.flush()
-            self._pipeline.distinct = False
-        if old_draft:
-            old_draft.generation.close()
+            manifest = old.manifest
+            self._target.start_draft(
+                self._fly or old.fly, self._language or manifest.language, manifest.updated
+            )
+            with self._copying():
+                for table in schema.TABLES:
+                    for key, sealed in old.records.of_table(table):
+                        self._keep_record(key, sealed)
+                self._pipeline.changes.records |= waiting
+                for one in old.snapshot.placed:
+                    spared = _spared(one, doomed) if doomed else one.live
+                    if spared.all() and not (merging and is_small(_size(one))):
+                        self._keep_segment(one.segment)
+                    else:
+                        self._pipeline.add_stored(_stored_documents(one.segment, spared))
+        with self.read() as new:
+            dropped = manifest.documents - new.manifest.documents
         if not self._atomic:
-            self._publish()
+            self._target.publish()
         return dropped
 
-    def _start_draft(self, fly: Fly, language: str) -> None:
-        with self._explaining():
-            copy = layout.fly_path(self.store.folder, fly.digest)
-            if not copy.exists():
-                write_atomically(copy, fly.data.data)
-            self._draft = Contents(Generation(layout.new_draft(self.store.folder)))
-            self._draft.generation.allow_writing()
-            manifest = Manifest(fly.digest, fly.name, language, TOKENISER_VERSION, time.time())
-            self._draft.generation.commit({schema.MANIFEST_KEY: schema.encode_manifest(manifest)})
+    @contextlib.contextmanager
+    def _copying(self) -> Iterator[None]:
+        """Meanwhile all documents come from one index, so that none can replace another."""
+        self._pipeline.distinct = True
+        yield
+        self.flush()
+        self._pipeline.distinct = False
 
-    def _publish(self) -> None:
-        if self._draft:
-            with self._explaining():
-                generation, self._draft = self._draft.generation, None
-                generation.close()
-                layout.publish(generation.path)
-                self.store.close()
-                self.store.current().generation.allow_writing()
-                self._sweep()
+    def _keep_record(self, key: bytes, sealed: bytes | memoryview) -> None:
+        schema.unseal(key, sealed)
+        self._pipeline.changes.records[key] = bytes(sealed)
+        self.checkpoint()
 
-    def _sweep(self) -> None:
-        """Deletes every file of the store's but the current generation and its fly."""
-        if self._draft:
-            self._draft.generation.close()
-        try:
-            with self.store.read() as view:
-                keep = [
-                    self.store.current().generation.path,
-                    layout.fly_path(self.store.folder, view.manifest.fly),
-                ]
-        except NoIndexError:
-            keep = []
-        layout.sweep(self.store.folder, keep)
+    def _keep_segment(self, segment: Segment) -> None:
+        if segment.stamp == self.recipe.stamp:
+            segment.bundle.verify()
+            self._commit(Changes(segment.bundle.data, distinct=True))
+        else:
+            self._pipeline.add_stored(_stored_documents(segment, np.ones(segment.document_count, bool)))
+
+
+def _spared(one: Placed, doomed: Callable[[Entry], bool]) -> np.ndarray:
+    entries = zip(one.segment.entries(), one.live, strict=True)
+    return np.array([alive and not doomed(entry) for entry, alive in entries], bool)
 
 
 def _size(one: Placed) -> Size:
-    arrays, documents = one.segment.arrays, int(np.count_nonzero(one.live))
-    text_bytes = one.segment.text_bytes
-    if documents < len(one.live):
+    arrays, text_bytes, deleted = one.segment.arrays, one.segment.text_bytes, one.listed.deleted
+    if deleted:
         text_bytes = int(np.diff(arrays["passage_bytes"][arrays["first_passages"]]).sum(where=one.live))
-    return Size(text_bytes, documents, len(one.live) - documents)
+    return Size(text_bytes, len(one.live) - deleted, deleted)
 
 
 def _stored_documents(segment: Segment, live: np.ndarray) -> Iterator[tuple[Document, Origin]]:

@@ -1,7 +1,7 @@
-"""The index folder: which files it holds, which generation is current, and who may write.
+"""The index folder: which files it holds, and which generation is current.
 
 current                 the format, and the current generation's name
-generation-N-X.mdb      an LMDB file (with its -lock); a draft ends in .new until it is whole
+generation-N-X.mdb      an LMDB file, with its -lock and -receipt; a draft ends in .new until it is whole
 fly-X.fly               a copy of the index's fly
 lock                    held by the one writer
 history                 the screen's past queries
@@ -11,22 +11,18 @@ import contextlib
 import json
 import os
 import re
-import sys
-import time
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from peafly.errors import InputError, NoIndexError
-from peafly.files import OWNER_ONLY, write_atomically
-from peafly.store.schema import FORMAT
+from peafly.errors import DamageError, InputError, NoIndexError
+from peafly.files import write_atomically
+from peafly.store.schema import FORMAT, require_format
 
 POINTER, LOCK, HISTORY = "current", "lock", "history"
-DRAFT_SUFFIX = ".new"
-LOCK_POLL_SECONDS = 0.02
+DRAFT_SUFFIX, READERS_SUFFIX, RECEIPT_SUFFIX = ".new", "-lock", "-receipt"
 
 _GENERATION = re.compile(r"generation-(\d+)-[0-9a-f]+\.mdb")
 _STORE_FILE = re.compile(
-    rf"({_GENERATION.pattern}|fly-[0-9a-f]+\.fly)(\.\d+)?(\.new)?(-lock)?|current\.\d+\.new"
+    rf"({_GENERATION.pattern}(\.new)?(-lock|-receipt)?|fly-[0-9a-f]+\.fly|current(?=\.))(\.\d+\.new)?"
 )
 _OTHER_FILES = {POINTER, LOCK, HISTORY, ".DS_Store", "lost+found"}
 
@@ -41,6 +37,11 @@ def default_folder() -> Path:
 
 def fly_path(folder: Path, digest: str) -> Path:
     return folder / f"fly-{digest}.fly"
+
+
+def generation_files(data_file: Path) -> list[Path]:
+    """The data file last: once it has its name, a reader may look for the others."""
+    return [Path(f"{data_file}{suffix}") for suffix in (READERS_SUFFIX, RECEIPT_SUFFIX, "")]
 
 
 def _names(folder: Path) -> list[str]:
@@ -59,31 +60,39 @@ def _number(name: str) -> int:
     return int(match[1]) if match else 0
 
 
-def current_generation(folder: Path) -> Path:
-    """If the pointer is lost or garbled, the highest generation is current: drafts have other names."""
+def pointed_at(folder: Path) -> Path | None:
+    """None if the pointer is missing or garbled."""
     try:
         pointer = json.loads((folder / POINTER).read_bytes())
-        version, name = int(pointer["format"]), str(pointer["generation"])
+        version = int(pointer["format"])
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError, KeyError, TypeError):
-        version, name = FORMAT, ""
+        return None
     require_format(folder, version)
-    if _number(name) and (folder / name).exists():
-        return folder / name
+    name = str(pointer.get("generation"))
+    return folder / name if _number(name) else None
+
+
+def point_at(generation: Path) -> None:
+    pointer = json.dumps({"format": FORMAT, "generation": generation.name})
+    write_atomically(generation.parent / POINTER, pointer.encode())
+
+
+def current_generation(folder: Path) -> Path:
+    """Without a usable pointer, the highest generation is current: drafts have other names."""
+    pointed = pointed_at(folder)
+    if pointed and pointed.exists():
+        return pointed
     names = _names(folder)
-    if any(map(_number, names)):
-        return folder / max(names, key=_number)
+    highest = max(names, key=_number, default="")
+    if _number(highest) >= (_number(pointed.name) if pointed else 1):
+        return folder / highest
+    if pointed:
+        raise DamageError(f"its data file {pointed.name} is missing")
     if any(name not in _OTHER_FILES and not _STORE_FILE.fullmatch(name) for name in names):
         raise InputError(
             f"{folder} is not a peafly index, and holds other files. Name a new or empty folder with --index."
         )
     raise NoIndexError(f"No index at {folder} yet. Build one with: peafly crawl ~/Documents")
-
-
-def require_format(folder: Path, version: int) -> None:
-    if version > FORMAT:
-        raise InputError(
-            f"The index at {folder} has format {version}, and this peafly reads up to {FORMAT}. Upgrade peafly to use it."
-        )
 
 
 def new_draft(folder: Path) -> Path:
@@ -93,22 +102,24 @@ def new_draft(folder: Path) -> Path:
 
 def publish(draft: Path) -> None:
     generation = draft.with_suffix("")
-    draft.replace(generation)
-    with contextlib.suppress(FileNotFoundError):
-        Path(f"{draft}-lock").replace(f"{generation}-lock")
-    write_atomically(
-        draft.parent / POINTER, json.dumps({"format": FORMAT, "generation": generation.name}).encode()
-    )
+    for old, new in zip(generation_files(draft), generation_files(generation), strict=True):
+        if old == draft or old.exists():
+            old.replace(new)
+    point_at(generation)
+
+
+def delete(paths: list[Path]) -> None:
+    for path in paths:
+        # Windows keeps a file that a reader has open; the next writer gets it.
+        with contextlib.suppress(FileNotFoundError, PermissionError):
+            path.unlink()
 
 
 def sweep(folder: Path, keep: list[Path]) -> None:
-    """Deletes old generations and flies, and what a killed writer left. Only the writer may call this."""
-    kept = {name for path in keep for name in (path.name, f"{path.name}-lock")}
-    for name in _names(folder):
-        if name not in kept and _STORE_FILE.fullmatch(name):
-            # Windows keeps a file that a reader has open; the next writer gets it.
-            with contextlib.suppress(FileNotFoundError, PermissionError):
-                (folder / name).unlink()
+    """Deletes old generations, then old flies, and what a killed writer left. Needs the writer lock."""
+    kept = {path.name for path in keep}
+    names = sorted(_names(folder), reverse=True)
+    delete([folder / name for name in names if name not in kept and _STORE_FILE.fullmatch(name)])
 
 
 def disk_bytes(folder: Path) -> int:
@@ -117,48 +128,3 @@ def disk_bytes(folder: Path) -> int:
         with contextlib.suppress(FileNotFoundError):
             total += (folder / name).stat().st_size
     return total
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            os.lseek(
-                descriptor, 2**20, os.SEEK_SET
-            )  # past the holder's name, which others must be able to read
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    return True
-
-
-@contextlib.contextmanager
-def writer_lock(folder: Path, on_wait: Callable[[str], None] | None) -> Iterator[None]:
-    """Creates the folder if need be. The system drops the lock when its holder dies."""
-    with contextlib.suppress(NoIndexError):
-        current_generation(folder)
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if folder.stat().st_mode & 0o077:
-        folder.chmod(0o700)
-    descriptor = os.open(folder / LOCK, os.O_RDWR | os.O_CREAT, OWNER_ONLY)
-    try:
-        if not _try_lock(descriptor):
-            if on_wait:
-                holder = (folder / LOCK).read_text(errors="replace").strip() or "another process"
-                on_wait(f"The index is being written by {holder}. Waiting for it to finish.")
-            while not _try_lock(descriptor):
-                time.sleep(LOCK_POLL_SECONDS)
-        # No further arguments: they may hold a password, or a name that is to be forgotten.
-        command = [Path(sys.argv[0]).name, *filter(str.isalpha, sys.argv[1:2])] if sys.argv else []
-        with contextlib.suppress(OSError):  # a full disk must not stop a compaction here
-            os.ftruncate(descriptor, 0)
-            os.lseek(descriptor, 0, os.SEEK_SET)
-            os.write(descriptor, os.fsencode(f"process {os.getpid()} ({' '.join(command)})\n"))
-        yield
-    finally:
-        os.close(descriptor)

@@ -8,21 +8,36 @@
 | a table's letter, a key's hash   | A record: `[key, value]` as sealed JSON                    |
 
 A sealed value starts with the CRC-32 of its key and the rest. LMDB keys hold at most 511 bytes,
-which is why paths and URLs are hashed.
+which is why paths and URLs are hashed. The manifest vouches for all the rest, so that a value that is
+lost, or replaced by an earlier one, is noticed as surely as one that is overwritten.
 """
 
 import json
 import zlib
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from peafly.errors import DamageError
+from peafly.errors import DamageError, InputError
 from peafly.shipped import SHIPPED_FLIES
 
 FORMAT = 1
 MANIFEST_KEY = b"m"
 TABLES = {"sources": b"S", "folders": b"D", "files": b"F", "pages": b"P", "forgotten": b"X"}
 SEAL_BYTES = 4
+BUCKETS = 256
+"""The records of a table are tallied by the first byte of their key's hash."""
+BUCKET_KEY_BYTES = 2
+
+
+class Listed(NamedTuple):
+    """A segment, as the manifest knows it."""
+
+    id: int
+    length: int
+    digest: int
+    deleted: int
+    """How many of its documents are."""
 
 
 @dataclass
@@ -36,17 +51,30 @@ class Manifest:
     tokeniser: int
     updated: float = 0.0
     format: int = FORMAT
+    commit: int = 1
+    """LMDB's number for the transaction that wrote it."""
     next_id: int = 1
-    segments: list[list[int]] = field(default_factory=list)
-    """Each one's id and how many of its documents are deleted, oldest first."""
-    records: int = 0
-    """In all tables, so that a lost one is noticed."""
+    segments: list[Listed] = field(default_factory=list)
+    """Oldest first."""
+    tallies: dict[str, list[int]] = field(default_factory=dict)
+    """By a table's letter, the sum of `tally_of` over each bucket."""
     documents: int = 0
     passages: int = 0
 
     @property
     def has_trained_fly(self) -> bool:
         return self.fly_name not in SHIPPED_FLIES
+
+    def buckets(self, table: str) -> list[bytes]:
+        """Those that hold records."""
+        letter = TABLES[table]
+        tallies = self.tallies.get(letter.decode(), ())
+        return [letter + bytes([number]) for number, tally in enumerate(tallies) if tally]
+
+    def tally(self, bucket: bytes) -> int:
+        """Of the records whose stored keys start with these two bytes."""
+        tallies = self.tallies.get(chr(bucket[0]))
+        return tallies[bucket[1]] if tallies else 0
 
 
 def segment_key(segment_id: int) -> bytes:
@@ -63,12 +91,21 @@ def record_key(table: str, key: str) -> bytes:
     return TABLES[table] + hashlib.blake2b(key.encode("utf-8", "surrogatepass"), digest_size=15).digest()
 
 
+def tally_of(key: bytes, sealed: bytes | memoryview | None) -> int:
+    """Above 0 for every record. The seal alone would not show that its key has changed."""
+    return 0 if sealed is None else 1 + zlib.crc32(sealed[:SEAL_BYTES], zlib.crc32(key))
+
+
+def segment_digest(checksums: memoryview) -> int:
+    return zlib.crc32(checksums)
+
+
 def seal(key: bytes, value: bytes) -> bytes:
     return zlib.crc32(value, zlib.crc32(key)).to_bytes(SEAL_BYTES, "little") + value
 
 
 def unseal(key: bytes, sealed: bytes | memoryview | None) -> bytes:
-    if sealed is None:
+    if sealed is None or len(sealed) < SEAL_BYTES:
         raise DamageError("a stored value is missing")
     value = bytes(sealed[SEAL_BYTES:])
     if zlib.crc32(value, zlib.crc32(key)) != int.from_bytes(sealed[:SEAL_BYTES], "little"):
@@ -85,4 +122,18 @@ def decode_json(key: bytes, sealed: bytes | memoryview | None) -> Any:
 
 
 def encode_manifest(manifest: Manifest) -> bytes:
-    return encode_json(MANIFEST_KEY, asdict(manifest))
+    return encode_json(MANIFEST_KEY, vars(manifest))
+
+
+def decode_manifest(sealed: bytes | memoryview | None, folder: Path) -> Manifest:
+    facts = decode_json(MANIFEST_KEY, sealed)
+    require_format(folder, facts["format"])
+    return Manifest(**facts | {"segments": [Listed(*listed) for listed in facts["segments"]]})
+
+
+def require_format(folder: Path, version: int) -> None:
+    if version > FORMAT:
+        raise InputError(
+            f"The index at {folder} has format {version}, and this peafly reads up to {FORMAT}."
+            " Upgrade peafly to use it."
+        )

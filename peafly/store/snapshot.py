@@ -14,6 +14,8 @@ from peafly.kernels.hashing import PAGE_BYTES
 from peafly.kernels.records import PART_BITS, RECORD_FIELDS, copy_records, find_keys
 from peafly.kernels.sections import DOCUMENT_BITS, MOST_DOCUMENTS
 from peafly.segment.reader import Segment
+from peafly.store import schema
+from peafly.store.schema import Listed
 from peafly.text.batch import decode
 
 USUAL_RECORD_BYTES = 400
@@ -28,12 +30,34 @@ Flags = np.ndarray[Any, np.dtype[np.bool_]]
 class Placed:
     """A segment in the store."""
 
-    id: int
+    listed: Listed
     segment: Segment
     start: int
     """In the mapped file."""
     live: Flags
     """Which of its documents are not deleted."""
+
+
+def open_segment(data: Bytes, listed: Listed) -> Segment:
+    segment = Segment(data)
+    if schema.segment_digest(segment.bundle.checksums.data) != listed.digest:
+        raise DamageError("a segment is not the one that was written")
+    return segment
+
+
+def live_flags(listed: Listed, documents: int, deletions: bytes | memoryview | None) -> Flags:
+    """From the segment's sealed deletions. They only grow, so their count tells them from earlier ones."""
+    if not listed.deleted:
+        return np.ones(documents, bool)
+    bits = np.frombuffer(schema.unseal(schema.deletions_key(listed.id), deletions), np.uint8)
+    live = np.unpackbits(bits, count=documents, bitorder="little") == 0
+    if documents - np.count_nonzero(live) != listed.deleted:
+        raise DamageError("its deletions do not add up")
+    return live
+
+
+def seal_deletions(segment_id: int, live: Flags) -> bytes:
+    return schema.seal(schema.deletions_key(segment_id), np.packbits(~live, bitorder="little").tobytes())
 
 
 class Snapshot:
@@ -46,12 +70,11 @@ class Snapshot:
         self.document_count = 0
         for row, one in zip(table, placed, strict=True):
             checksums = one.segment.bundle.checksums
-            # A checksum that was itself overwritten with zeros must not pass for a verified page.
-            np.maximum(checksums, 2, out=unverified[one.start // PAGE_BYTES :][: len(checksums)])
+            unverified[one.start // PAGE_BYTES :][: len(checksums)] = checksums
             row[:] = one.segment.fields
             row[: sections.DOCUMENTS] += one.start
-            row[sections.DELETED] = len(one.live) - np.count_nonzero(one.live)
-            self.document_count += len(one.live) - int(row[sections.DELETED])
+            row[sections.DELETED] = one.listed.deleted
+            self.document_count += len(one.live) - one.listed.deleted
         self.arrays = sections.Segments(data, unverified, table, np.zeros(1, np.uint8))
         self.live = self.mask(lambda one: one.live)
         self._remembered: dict[Hashable, Any] = {}

@@ -9,12 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from peafly.arrays import Bytes
 from peafly.document import Document
-from peafly.errors import DamageError
+from peafly.errors import DamageError, InputError, NoIndexError
+from peafly.files import map_file
 from peafly.store import folder as layout
 from peafly.store import schema
-from peafly.store.generation import Generation, explain, open_generation
-from peafly.store.schema import Manifest
+from peafly.store.failures import explain
+from peafly.store.generation import Generation, address_space_is_free, open_generation
+from peafly.store.records import Records
+from peafly.store.schema import Listed, Manifest
 
 if TYPE_CHECKING:
     from peafly.fly.model import Fly
@@ -28,15 +32,22 @@ OPEN_ATTEMPTS = 3
 
 
 class Contents:
-    """What is known of one generation, kept from view to view."""
+    """What has been read and verified of one generation, kept from view to view."""
 
     def __init__(self, generation: Generation) -> None:
         self.generation = generation
-        self.manifest: tuple[int, Manifest] | None = None
-        self.snapshot: tuple[list[list[int]], Snapshot] | None = None
-        self.segments: dict[int, Segment] = {}
-        self.maps_dropped = 0
         self.lock = threading.Lock()
+        self.fly_data: Bytes | None = None
+        self.fly: Fly | None = None
+        self.maps_dropped = 0
+        self.forget()
+
+    def forget(self) -> None:
+        self.manifest: tuple[Manifest, int] | None = None
+        """With the file's time of change when it was read."""
+        self.snapshot: tuple[list[Listed], Snapshot] | None = None
+        self.segments: dict[int, Segment] = {}
+        self.buckets: set[bytes] = set()
 
 
 class Store:
@@ -47,10 +58,9 @@ class Store:
         self.folder = Path(os.path.abspath(os.path.expanduser(chosen)))
         self._pointer = str(self.folder / layout.POINTER)
         self._current: tuple[object, Contents] | None = None
-        self._fly: Fly | None = None
 
     def close(self) -> None:
-        self._current = self._fly = None
+        self._current = None
 
     def current(self) -> Contents:
         try:
@@ -60,36 +70,31 @@ class Store:
             signature = object()
         current = self._current
         if current is None or current[0] != signature:
-            current = self._current = (
-                signature,
-                Contents(open_generation(layout.current_generation(self.folder))),
-            )
+            contents = Contents(open_generation(layout.current_generation(self.folder)))
+            current = self._current = (signature, contents)
         return current[1]
 
     def read(self) -> "View":
         return View(self)
 
-    def fly(self, manifest: Manifest) -> "Fly":
-        from peafly.files import map_file
-        from peafly.fly.model import Fly
 
-        fly = self._fly
-        if fly is None or fly.digest != manifest.fly:
-            try:
-                fly = Fly(map_file(layout.fly_path(self.folder, manifest.fly)))
-            except (DamageError, FileNotFoundError) as error:
-                raise DamageError("its copy of the fly cannot be read") from error
-            if fly.digest != manifest.fly:
-                raise DamageError("its copy of the fly is another fly")
-            self._fly = fly
-        return fly
+def open_fly(data: Bytes, digest: str) -> "Fly":
+    from peafly.fly.model import Fly
+
+    try:
+        fly = Fly(data)
+    except DamageError as error:
+        raise DamageError("its copy of the fly is missing or overwritten") from error
+    if fly.digest != digest:
+        raise DamageError("its copy of the fly is another fly")
+    return fly
 
 
 class View:
-    """One state of the index, for the length of a `with` block. `contents` picks a writer's draft."""
+    """One state of the index, for the length of a `with` block. `contents` picks a writer's generation."""
 
     def __init__(self, store: Store, contents: Contents | None = None) -> None:
-        self.store, self._draft = store, contents
+        self.store, self._chosen = store, contents
 
     def __enter__(self) -> "View":
         for attempts_left in reversed(range(OPEN_ATTEMPTS)):
@@ -99,23 +104,40 @@ class View:
             except Exception as error:
                 # A writer may have replaced the generation between our look at the pointer and now.
                 self.store.close()
-                if not attempts_left:
+                if not attempts_left or isinstance(error, NoIndexError | InputError):
                     raise explain(error, self.store.folder) or error from None
         return self
 
     def _begin(self) -> None:
-        self._contents = contents = self._draft or self.store.current()
-        self._transaction = contents.generation.begin()
+        self._contents = contents = self._chosen or self.store.current()
+        self._transaction, changed = contents.generation.begin()
         try:
-            known, number = contents.manifest, self._transaction.id()
-            if known is None or known[0] != number:
-                facts = schema.decode_json(schema.MANIFEST_KEY, self._transaction.get(schema.MANIFEST_KEY))
-                layout.require_format(self.store.folder, facts["format"])
-                known = contents.manifest = (number, Manifest(**facts))
-            self.manifest = known[1]
+            known, commit = contents.manifest, self._transaction.id()
+            if known and known[0].commit == commit and known[1] != changed:
+                contents.forget()  # written to, and not by a commit
+                known = None
+            if known is None or known[0].commit != commit:
+                manifest = schema.decode_manifest(
+                    self._transaction.get(schema.MANIFEST_KEY), self.store.folder
+                )
+                if manifest.commit != commit:
+                    raise DamageError("its last commit is missing")
+                known = contents.manifest = (manifest, changed)
+            self.manifest = known[0]
+            if contents.fly_data is None:
+                contents.fly_data = self._map_fly()
         except BaseException:
             contents.generation.end(self._transaction)
             raise
+
+    def _map_fly(self) -> Bytes:
+        """Done at once, because a change of fly deletes the file under those who still read the old state."""
+        try:
+            return map_file(layout.fly_path(self.store.folder, self.manifest.fly))
+        except FileNotFoundError:
+            if not self._contents.generation.path.exists():
+                raise
+            return np.empty(0, np.uint8)
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
         self._contents.generation.end(self._transaction)
@@ -124,43 +146,28 @@ class View:
 
     @property
     def fly(self) -> "Fly":
-        return self.store.fly(self.manifest)
+        contents = self._contents
+        if contents.fly is None:
+            assert contents.fly_data is not None
+            contents.fly = open_fly(contents.fly_data, self.manifest.fly)
+        return contents.fly
+
+    @property
+    def records(self) -> Records:
+        return Records(self._transaction, self.manifest, self._contents.buckets)
 
     def get(self, table: str, key: str) -> Any:
         stored_key = schema.record_key(table, key)
-        sealed = self._transaction.get(stored_key)
+        sealed = self.records.get(stored_key)
         return None if sealed is None else schema.decode_json(stored_key, sealed)[1]
 
-    def has_key(self, stored_key: bytes) -> bool:
-        return bool(self._transaction.cursor().set_key(stored_key))
-
-    def sealed_records(self, table: str) -> Iterator[tuple[bytes, memoryview]]:
-        cursor, prefix = self._transaction.cursor(), schema.TABLES[table]
-        found = cursor.set_range(prefix)
-        while found and (key := bytes(cursor.key())).startswith(prefix):
-            yield key, cursor.value()
-            found = cursor.next()
-
     def items(self, table: str) -> Iterator[tuple[str, Any]]:
-        for stored_key, sealed in self.sealed_records(table):
+        for stored_key, sealed in self.records.of_table(table):
             key, value = schema.decode_json(stored_key, sealed)
             yield key, value
 
-    def segment_bytes(self, segment_id: int) -> tuple[int, np.ndarray]:
-        """Where the segment lies in the mapped file, and its bytes, unverified."""
-        generation = self._contents.generation
-        start, length = generation.locate(self._transaction, schema.segment_key(segment_id))
-        return start, generation.mapped()[start : start + length]
-
-    def live_flags(self, segment_id: int, documents: int, deleted: int) -> np.ndarray:
-        if not deleted:
-            return np.ones(documents, bool)
-        key = schema.deletions_key(segment_id)
-        bits = np.frombuffer(schema.unseal(key, self._transaction.get(key)), np.uint8)
-        live = np.unpackbits(bits, count=documents, bitorder="little") == 0
-        if documents - np.count_nonzero(live) != deleted:
-            raise DamageError("its deletions do not add up")
-        return live
+    def require_freeable(self, key: bytes) -> None:
+        self._contents.generation.require_freeable(self._transaction, key)
 
     @property
     def snapshot(self) -> "Snapshot":
@@ -171,20 +178,22 @@ class View:
         return known[1]
 
     def _take_snapshot(self) -> "Snapshot":
-        from peafly.segment.reader import Segment
-        from peafly.store.snapshot import Placed, Snapshot
+        from peafly.store.snapshot import Placed, Snapshot, live_flags, open_segment
 
-        contents = self._contents
-        if contents.generation.maps_made > contents.maps_dropped + MOST_MAPS:
-            contents.segments, contents.maps_dropped = {}, contents.generation.maps_made
+        contents, generation = self._contents, self._contents.generation
+        data = generation.mapped()
+        if generation.maps_made > contents.maps_dropped + (MOST_MAPS if address_space_is_free() else 0):
+            contents.segments, contents.maps_dropped = {}, generation.maps_made
         placed = []
-        for segment_id, deleted in self.manifest.segments:
-            start, data = self.segment_bytes(segment_id)
-            segment = contents.segments.get(segment_id) or Segment(data)
-            live = self.live_flags(segment_id, segment.document_count, deleted)
-            placed.append(Placed(segment_id, segment, start, live))
-        contents.segments = {one.id: one.segment for one in placed}
-        return Snapshot(contents.generation.mapped(), placed)
+        for listed in self.manifest.segments:
+            start, length = generation.locate(self._transaction, schema.segment_key(listed.id))
+            segment = contents.segments.get(listed.id) or open_segment(data[start : start + length], listed)
+            deletions = self._transaction.get(schema.deletions_key(listed.id)) if listed.deleted else None
+            placed.append(
+                Placed(listed, segment, start, live_flags(listed, segment.document_count, deletions))
+            )
+        contents.segments = {one.listed.id: one.segment for one in placed}
+        return Snapshot(data, placed)
 
     def entries(self) -> "Iterator[Entry]":
         for one in self.snapshot.placed:

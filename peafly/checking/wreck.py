@@ -1,0 +1,45 @@
+"""Reads the documents that are left in a damaged segment."""
+
+from collections.abc import Iterator
+
+from peafly.arrays import Bytes
+from peafly.bundle import Bundle
+from peafly.document import Document
+from peafly.errors import DamageError
+from peafly.kernels.records import LOCATION, NAMESPACE, PART
+from peafly.segment.reader import Segment
+from peafly.segment.records import CRAWLED, Origin
+
+NEEDED = (
+    "first_passages",
+    "passage_bytes",
+    "block_passages",
+    "block_starts",
+    "record_starts",
+    "dates",
+    "flags",
+)
+
+
+class Wreck(Segment):
+    """Asks only for the columns that lead to the stored text."""
+
+    def __init__(self, data: Bytes) -> None:
+        self.bundle = Bundle(data)
+        self.arrays = self.bundle.arrays
+        for name in NEEDED:
+            self.bundle.verified(name)
+        self.document_count = len(self.arrays["flags"])
+
+    def salvage(self, numbers: list[int], lost: list[str]) -> Iterator[tuple[Document, Origin]]:
+        """Appends to `lost` the name of each document that has lost its text but not its name."""
+        documents = self.documents(numbers)
+        for place, number in enumerate(numbers):
+            record = None
+            try:
+                record = self._record(number)
+                yield next(documents), Origin(record[NAMESPACE], bool(self.arrays["flags"][number] & CRAWLED))
+            except DamageError:
+                if record:
+                    lost.append("#".join(filter(None, (record[LOCATION], record[PART]))))
+                documents = self.documents(numbers[place + 1 :])
