@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from crawling import Home
 
+from peafly.crawl import watcher
 from peafly.crawl.watch import watch
 
 PATIENCE_SECONDS = 8
@@ -51,6 +52,22 @@ def test_changes_are_followed(home):
         name = os.fsdecode(b"\xe9.txt")
         home.write(name)
         settles(home.indexed, ["a.txt", "moved/d.txt", name])
+
+
+def test_a_large_file_rests_between_readings_and_is_not_lost(home, monkeypatch):
+    monkeypatch.setattr(watcher, "_LARGE_BYTES", 0)
+    monkeypatch.setattr(watcher, "_REREAD_BYTES_PER_SECOND", 8)
+    for text in ("first", "second"):
+        home.write("sub/b.txt", text)
+        settles(lambda: home.texts()["sub/b.txt"], text)
+
+
+def test_a_source_that_goes_and_returns(home):
+    away = home.notes.rename(home.path / "away")
+    settles(lambda: home.sources()[0].problem, "missing")
+    (away / "c.txt").write_text("new")
+    away.rename(home.notes)
+    settles(home.indexed, ["a.txt", "c.txt", "sub/b.txt"])
 
 
 def test_other_commands_write_meanwhile(home):

@@ -4,13 +4,20 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from peafly.crawl.sources import Options, Source, true_path
+from peafly.crawl.sources import Options, Source, is_url, known_sources, rules_of, save_source, true_path
 from peafly.errors import InputError
-from peafly.folders.paths import is_within
+from peafly.folders.paths import is_within, lineage
+
+if TYPE_CHECKING:
+    from peafly.crawl.context import Crawl
+    from peafly.folders.rules import Rules
+    from peafly.store.store import Store
+
+Location = str | os.PathLike[str]
 
 
 def check_options(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -25,7 +32,77 @@ def check_options(options: Mapping[str, Any]) -> dict[str, Any]:
     return given
 
 
-def name_path(argument: str, known: Container[str]) -> Source:
+def name_sources(store: Store, sources: Location | Sequence[Location], urls: Location | None) -> list[Source]:
+    """Check every argument, before anything is created."""
+    known = known_sources(store)
+    arguments = list(map(os.fsdecode, [sources] if isinstance(sources, str | os.PathLike) else sources))
+    named = [_name_path(argument, known) for argument in arguments if not is_url(argument)]
+    addresses = list(filter(is_url, arguments))
+    if addresses or urls is not None:
+        from peafly.crawl import sites
+
+        named += sites.name_sources(addresses, None if urls is None else os.fsdecode(urls))
+    return named
+
+
+def remember(
+    run: Crawl, known: dict[str, Source], named: list[Source], given: Mapping[str, Any]
+) -> list[Source]:
+    """Add the named sources to `known`. Return those to refresh, which include the sources inside them."""
+    wanted: set[str] = set()
+    new_files = []
+    for source in named:
+        run.forgotten.lift(run.writer, source.location)
+    rules = rules_of({}, run.forgotten, run.store)
+    for source in named:
+        if source.kind == "path" and source.location not in known and not os.path.isdir(source.location):
+            new_files.append(source)
+        else:
+            wanted.add(source.location)
+            _add(run, rules, known, source, given)
+    rules = rules_of(known, run.forgotten, run.store)
+    for source in new_files:
+        # As a source of its own, a file would keep its documents when it is deleted.
+        if (holder := rules.source_of(source.location)) and rules.judge_path(source.location) is None:
+            wanted.add(holder)
+        else:
+            wanted.add(source.location)
+            _add(run, rules, known, source, given)
+    return [
+        source
+        for location, source in known.items()
+        if not wanted.isdisjoint(lineage(location) if source.kind == "path" else [location])
+    ]
+
+
+def adjust_all(known: dict[str, Source], given: Mapping[str, Any]) -> list[Source]:
+    """Options without a source go to every source, so none of them may let in what one has kept out."""
+    if unsafe := given.keys() & {"include", "hidden", "no_ignore"}:
+        raise InputError(f"--{min(unsafe).replace('_', '-')} is remembered per source. Name the source too.")
+    for source in known.values():
+        excluded = source.options.exclude
+        source.options = _with_options(source, source.options, given)
+        source.options.exclude = list(dict.fromkeys(excluded + source.options.exclude))
+    return list(known.values())
+
+
+def _add(
+    run: Crawl, rules: Rules, known: dict[str, Source], source: Source, given: Mapping[str, Any]
+) -> None:
+    old = known.get(source.location, source)
+    source.options = _with_options(source, old.options, given)
+    if source.kind == "path" and (barred := rules.refuse_source(source.location, source.options)):
+        cause = barred.exclusion.cause
+        run.report.skipped[cause] += 1
+        run.report.notices.append(f"{source.location} is left out ({cause}), though you named it.")
+        return
+    source.state = old.state | source.state
+    source.crawled, source.files, source.size, source.skipped = old.crawled, old.files, old.size, old.skipped
+    known[source.location] = source
+    save_source(run.writer, source)
+
+
+def _name_path(argument: str, known: Container[str]) -> Source:
     if not argument or "\0" in argument:
         raise InputError(f"{argument!r} is not a path. Name a folder, a file or a URL to crawl.")
     path = true_path(argument)
@@ -39,7 +116,7 @@ def name_path(argument: str, known: Container[str]) -> Source:
     return Source(path, "path")
 
 
-def with_options(source: Source, remembered: Options, given: Mapping[str, Any]) -> Options:
+def _with_options(source: Source, remembered: Options, given: Mapping[str, Any]) -> Options:
     options = replace(remembered, **given)
     if source.kind == "path":
         for name in given.keys() & {"include", "exclude"}:

@@ -9,8 +9,9 @@ from threading import Event
 from typing import TYPE_CHECKING, Any
 
 from peafly.crawl import local
+from peafly.crawl.naming import Location
 from peafly.crawl.report import CrawlReport
-from peafly.crawl.run import Location, crawl, open_crawl
+from peafly.crawl.run import crawl, open_crawl
 from peafly.crawl.sources import rules_of
 from peafly.crawl.watcher import Watcher
 

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Generator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import watchfiles
@@ -24,6 +25,8 @@ RESCAN_SECONDS = 600
 POLL_SECONDS = 10
 """How often that is done where the system will not watch the folders."""
 
+_LARGE_BYTES = 16 * 2**20
+_REREAD_BYTES_PER_SECOND = 2**20
 _QUIET_MS = 50
 _GATHER_MS = 400
 _TICK_MS = 250
@@ -40,6 +43,8 @@ class Watcher:
         self._watched: dict[str, list[int] | None] = {}
         self._unseen: set[str] = set()
         """Paths that may have changed while nothing was watching them."""
+        self._resting: dict[str, float] = {}
+        self._put_off: set[str] = set()
         self._stale = True
         """Whether there may be folders that are not watched."""
         self._sources = self._look_at_sources()
@@ -59,7 +64,7 @@ class Watcher:
             folders = {folder: identity(folder) for root in self._sources for folder in _to_watch(view, root)}
         if self._events and folders == self._watched:
             return []
-        readable = [folder for folder in folders if os.access(folder, os.R_OK)]
+        readable = [folder for folder in folders if _can_watch(folder)]
         events = watchfiles.watch(
             *readable,
             watch_filter=None,
@@ -73,7 +78,10 @@ class Watcher:
         try:
             # The new watch starts before the old one ends, so that no event falls between them.
             changes = next(events) | self._next_changes()
-        except (OSError, RuntimeError, ValueError) as error:
+        except FileNotFoundError:  # A folder went just now. Look again.
+            self._unseen.update(self._sources)
+            return []
+        except (OSError, RuntimeError) as error:
             self.close()
             return [f"Cannot watch the folders ({error}), so they are looked over every {POLL_SECONDS} s."]
         self._unseen.update(path for _, path in changes)
@@ -100,11 +108,24 @@ class Watcher:
         if overdue or self._look_at_sources() != self._sources:
             self._begin_rescan()
             return None
-        if not paths:
+        if not (paths := self._due(paths)):
             return {}
         self._stale |= any(os.path.isdir(path) or os.path.basename(path) in IGNORE_FILES for path in paths)
         with self._store.read() as view:
             return _affected(view, rules_of(load_sources(view), Forgotten(view), self._store), paths)
+
+    def _due(self, paths: set[str]) -> set[str]:
+        """Put off a large file that has just been read, or a growing log would be read without end."""
+        now = time.monotonic()
+        self._resting = {path: until for path, until in self._resting.items() if until > now}
+        paths |= self._put_off
+        self._put_off = paths & self._resting.keys()
+        paths -= self._put_off
+        for path in paths:
+            with suppress(OSError):
+                if (size := os.path.getsize(path)) > _LARGE_BYTES:
+                    self._resting[path] = now + size / _REREAD_BYTES_PER_SECOND
+        return paths
 
     def _next_changes(self) -> Changes:
         return next(self._events) if self._events else set()
@@ -118,6 +139,11 @@ class Watcher:
         return {
             each.location: (each.options, identity(each.location)) for each in sources if each.kind == "path"
         }
+
+
+def _can_watch(folder: str) -> bool:
+    """watchfiles refuses a name that is not UTF-8, which leaves such a folder to the rescans."""
+    return os.access(folder, os.R_OK) and folder.encode(errors="ignore").decode() == folder
 
 
 def _to_watch(view: View, root: str) -> set[str]:
