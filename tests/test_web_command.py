@@ -59,11 +59,13 @@ def test_the_default_pace_is_the_documented_one(tmp_path, network):
 
 
 def test_why_and_forget(tmp_path, network):
-    server, index = network.serve(PAGES), Index(tmp_path / "index")
+    server = network.serve(PAGES | {"/moth": page("Moths", "loop"), "/loop": redirect("/loop")})
+    index = Index(tmp_path / "index")
     index.crawl([server.url], delay=0, exclude=["*.txt"])
     reasons = {
         "/moth#top": "is indexed",
         "/old": "redirects to",
+        "/loop": "redirect loop",
         "/missing": "HTTP 404",
         "/shut": "robots.txt",
         "/notes.txt": "--exclude *.txt",

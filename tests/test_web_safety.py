@@ -87,15 +87,18 @@ def test_an_unknown_host_is_reported(memory, name):
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
-def test_an_untrusted_certificate_is_refused(network, memory, tmp_path):
+def test_a_certificate_is_refused_until_it_is_trusted(network, memory, peafly, tmp_path):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=127.0.0.1"]
+    command += ["-addext", "subjectAltName=IP:127.0.0.1"]
     subprocess.run([*command, "-keyout", key, "-out", certificate], check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
     server = network.serve({"/": Answer(b"secret")}, tls=tls)
     assert memory.crawl(server.url).skipped == {"/": "certificate not trusted"}
     assert server.log == []
+    [report] = peafly.json("crawl", server.url, "--delay", 0, env={"SSL_CERT_FILE": str(certificate)})
+    assert report["added"] == 1
 
 
 def test_a_site_that_turns_private_must_be_named_again(network, public, memory):

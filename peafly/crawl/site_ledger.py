@@ -51,6 +51,8 @@ class Tally:
     """Counts each address once, however often its sources and their links lead to it."""
 
     def __init__(self, crawl: Crawl) -> None:
+        self.expected: int | None = None
+        """How many addresses there are, if no links are followed. Redirects add to them."""
         self._crawl = crawl
         self._changes: dict[str, str | None] = {}
         self._sizes: dict[str, dict[str, int]] = defaultdict(dict)
@@ -66,7 +68,9 @@ class Tally:
             self._skips[event.source][event.url] = event.problem
         else:
             self._count_page(event, documents)
-            self._crawl.progress(Progress("fetching", len(self._changes), None, event.key))
+            done = len(self._changes)
+            total = self.expected and max(self.expected, done)
+            self._crawl.progress(Progress("fetching", done, total, event.key))
 
     def _count_page(self, event: Visited, documents: int) -> None:
         record, key = event.record, event.key

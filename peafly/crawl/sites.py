@@ -37,6 +37,8 @@ def refresh(crawl: Crawl, sources: list[Source]) -> None:
     with crawl.store.read() as view:
         known = keys_by_source(view)
     sites = _plan(crawl, sources, known, tally)
+    if not any(site.has_links for site in sites):
+        tally.expected = sum(len(site.starts) for site in sites)
     # The time of starting must be on disk before any page is, for an interrupted crawl to go on.
     crawl.writer.checkpoint()
     if crawl.cluster:

@@ -1,15 +1,14 @@
 """Runs the visits of many sources over many hosts, asking for each address once."""
 
-import asyncio
 import contextlib
 import math
 import time
-from collections import deque
 from collections.abc import Awaitable, Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from peafly.web import urls
+from peafly.web import copies, urls
 from peafly.web.client import Client
+from peafly.web.dispatch import WORKERS, Dispatcher
 from peafly.web.frontier import Frontier
 from peafly.web.guard import PrivateAddressError
 from peafly.web.host import Host
@@ -30,12 +29,10 @@ from peafly.web.stream import stream
 
 Remembered = Callable[[str], PageRecord | None]
 
-WORKERS = 64
 REQUESTS_PER_HOST_WITHOUT_DELAY = 8
-IDLE_HOSTS_WITH_ROBOTS = 256
 MAX_LINKS_IN_MEMORY = 2_000_000
 
-_INDEX_PAGE = "index.html"
+_LOOP = Problem("redirect loop")
 _UNKNOWN = PageRecord()
 
 
@@ -48,14 +45,6 @@ def crawl(
         await Crawler(sites, remembered, isolate, share, emit).run()
 
     return stream(run, threads=WORKERS)
-
-
-@dataclass(slots=True)
-class _Line:
-    """The visits that wait for one host."""
-
-    visits: deque[Visit] = field(default_factory=deque)
-    workers: int = 0
 
 
 @dataclass(slots=True)
@@ -83,10 +72,7 @@ class Crawler:
         self._remembered, self._isolate, self._share, self._emit = remembered, isolate, share, emit
         self._followed_hosts = {urls.host(url) for site in sites if site.has_links for url in site.starts}
         self._client = Client()
-        self._hosts: dict[str, Host] = {}
-        self._idle_hosts: deque[str] = deque()
-        self._lines: dict[str, _Line] = {}
-        self._ready: asyncio.Queue[str] = asyncio.Queue()
+        self._dispatcher = Dispatcher(self._client, self._visit)
         self._pending: dict[str, _Pending] = {}
         self._waiting_for: dict[str, list[str]] = {}
         self._settled: dict[str, PageRecord] = {}
@@ -94,22 +80,8 @@ class Crawler:
         self._links_in_memory = 0
         self._text_left = share.text_bytes if share else math.inf
         self._turn_ends = time.monotonic() + share.seconds if share else math.inf
-        self._paused = False
 
     async def run(self) -> None:
-        try:
-            async with asyncio.TaskGroup() as group:
-                workers = [group.create_task(self._work()) for _ in range(WORKERS)]
-                await self._crawl()
-                for worker in workers:
-                    worker.cancel()
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
-        finally:
-            for host in self._hosts.values():
-                await host.close()
-
-    async def _crawl(self) -> None:
         for frontier in self._frontiers.values():
             self._enqueue(frontier.starts())
         for visit in self._share.visits if self._share else ():
@@ -118,7 +90,7 @@ class Crawler:
         for frontier in self._frontiers.values():
             await self._revisit_unlinked(frontier)
         await self._drain()
-        if self._paused:
+        if self._dispatcher.paused:
             await self._emit(Paused())
             return
         for frontier in self._frontiers.values():
@@ -127,17 +99,17 @@ class Crawler:
                 await self._emit(limit)
 
     async def _drain(self) -> None:
-        await self._ready.join()
-        while not self._paused and self._waiting_for:
+        await self._dispatcher.drain()
+        while not self._dispatcher.paused and self._waiting_for:
             # What they wait for was refused, or is in another share.
             for target in [key for key in self._waiting_for if key not in self._pending]:
                 await self._release(target)
-            await self._ready.join()
+            await self._dispatcher.drain()
 
     async def _revisit_unlinked(self, frontier: Frontier) -> None:
         """Only a page's own reply tells whether it is gone, so it is asked for when no link is left."""
         source = frontier.site.name
-        for key in frontier.site.known if not self._paused else ():
+        for key in frontier.site.known if not self._dispatcher.paused else ():
             record = None if frontier.has_reached(key) else self._record(key)
             if not record or source not in record.places:
                 continue
@@ -157,29 +129,8 @@ class Crawler:
 
     def _enqueue(self, visits: Iterable[Visit], first: bool = False) -> None:
         for visit in visits:
-            name = urls.host(visit.url)
-            line = self._lines.get(name) or self._lines.setdefault(name, _Line())
-            (line.visits.appendleft if first else line.visits.append)(visit)
             at_once = 1 if self._frontiers[visit.source].site.delay else REQUESTS_PER_HOST_WITHOUT_DELAY
-            if line.workers < at_once:
-                line.workers += 1
-                self._ready.put_nowait(name)
-
-    async def _work(self) -> None:
-        while True:
-            name = await self._ready.get()
-            line = self._lines[name]
-            host = self._hosts.get(name) or self._hosts.setdefault(name, Host(self._client))
-            while line.visits and not self._paused:
-                await self._visit(host, line.visits.popleft())
-            line.workers -= 1
-            if not line.workers:
-                del self._lines[name]
-                self._idle_hosts.append(name)
-                if len(self._idle_hosts) > IDLE_HOSTS_WITH_ROBOTS:
-                    self._hosts[self._idle_hosts.popleft()].drop_robots()
-                await host.close()
-            self._ready.task_done()
+            self._dispatcher.add(visit, at_once, first)
 
     async def _visit(self, host: Host, visit: Visit) -> None:
         if not await self._may_visit(visit):
@@ -254,7 +205,9 @@ class Crawler:
             onward = frontier.hop(visit, record.redirect)
         elif record.canonical and record.digest:
             onward = frontier.original(visit, record.canonical)
-        elif record.digest and not pending.old.indexed and frontier.has_reached(twin := _twin(visit.url)):
+        elif (
+            record.digest and not pending.old.indexed and frontier.has_reached(twin := copies.twin(visit.url))
+        ):
             onward = visit.onward(twin)
         if not isinstance(onward, Visit):
             pending.skipped = onward
@@ -267,7 +220,7 @@ class Crawler:
             key = chain[-1].stands_for
         if key == visit.key:
             if all(link.fetched.record.redirect for link in chain):
-                pending.skipped = Problem("redirect loop")
+                pending.skipped = _LOOP
             return
         pending.stands_for = onward.key
         # Documents are held until their original has come, so that must not wait at the end of the line.
@@ -286,7 +239,9 @@ class Crawler:
         documents = pending.fetched.documents if changed else []
         self._text_left -= sum(len(document.text) for document in documents)
         # Only new text ends a turn, or a share that fails slowly would be given turn after turn.
-        self._paused |= bool(documents) and (self._text_left <= 0 or time.monotonic() > self._turn_ends)
+        self._dispatcher.paused |= bool(documents) and (
+            self._text_left <= 0 or time.monotonic() > self._turn_ends
+        )
         self._links_in_memory += len(record.links or ())
         self._settled[visit.key] = (
             record if self._links_in_memory < MAX_LINKS_IN_MEMORY else replace(record, links=None)
@@ -307,40 +262,14 @@ class Crawler:
         record, old = pending.fetched.record, pending.old
         if record.failure or (record is old and pending.visit.key in self._settled):
             return record
-        original, final = self._final(pending.stands_for)
-        same_text = final.indexed and final.digest == record.digest
-        if record.redirect:
-            # A temporary redirect may lead to a login page or a hotel's portal.
-            moved = same_text or (record.permanent and not final.failure and not pending.skipped)
-            return replace(record, indexed=old.indexed and not moved)
-        # Some sites name their front page as the original of every page.
-        fronts = ("/", urls.path(pending.visit.place.root))
-        trusted = (
-            record.canonical and original and urls.path(original).removesuffix(_INDEX_PAGE) not in fronts
-        )
-        if same_text or (trusted and final.indexed):
-            return replace(record, indexed=False, copy_of=original)
-        return replace(record, indexed=bool(record.digest), copy_of="")
-
-    def _final(self, key: str | None) -> tuple[str, PageRecord]:
-        """The end of a chain of redirects and copies."""
-        passed = set()
-        while key in self._settled and key not in passed:
-            record = self._settled[key]
-            if record.indexed or not (record.redirect or record.copy_of):
-                return key, record
-            passed.add(key)
-            key = record.redirect or record.copy_of
-        return "", _UNKNOWN
+        other_url, other = copies.end_of_chain(pending.stands_for, self._settled)
+        if not record.redirect:
+            return copies.as_page_or_copy(record, pending.visit.place.root, other_url, other)
+        moved = not pending.skipped and copies.has_moved(record, other)
+        problem = _LOOP if pending.skipped == _LOOP else None
+        return replace(record, indexed=old.indexed and not moved, problem=problem)
 
     async def _report_refusals(self, frontier: Frontier) -> None:
         refusals, frontier.refusals = frontier.refusals, []
         for refusal in refusals:
             await self._emit(refusal)
-
-
-def _twin(url: str) -> str:
-    """A folder and its index page are often one page, and seldom say so."""
-    if url.endswith("/"):
-        return url + _INDEX_PAGE
-    return url.removesuffix(_INDEX_PAGE) if url.endswith("/" + _INDEX_PAGE) else ""
