@@ -19,6 +19,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from datetime import date
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 
 from speed import chart, growth, hashing, indexing, searching
@@ -51,8 +52,8 @@ def without_avx512(bench: Bench) -> Iterator[Comparison]:
         rows = read_results(file)
     if tuple(rows) != ROWS_WITHOUT_AVX512:
         raise SystemExit("The run without AVX-512 failed.")
-    for comparisons in rows.values():
-        for comparison in comparisons:
+    for comparison in chain.from_iterable(rows.values()):
+        if comparison.at_least:  # sizes do not depend on the processor
             comparison.work = f"Without AVX-512: {comparison.work}"
             yield comparison
 

@@ -31,7 +31,7 @@ def draw(comparisons: list[Comparison], file: Path) -> None:
     axes.minorticks_off()
     axes.set_xlabel("peafly's speed over the peer's")
     axes.set_yticks(places, [one.work for one in shown])
-    axes.secondary_yaxis("right").set_yticks(places, [f"{one.ratio:.2g}× {one.peer}" for one in shown])
+    axes.secondary_yaxis("right").set_yticks(places, [f"{one.ratio:.2f}× {one.peer}" for one in shown])
     axes.set_ylim(len(shown) - 0.5, -0.5)
     figure.legend(loc="outside lower left", ncols=2, frameon=False)
     figure.savefig(file, dpi=130)

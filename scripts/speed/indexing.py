@@ -22,6 +22,11 @@ WARM_UP_DOCUMENTS = 1000
 COMPILING_SECONDS = 15
 
 
+def _remove(*folders: Path) -> None:
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 def _megabytes(folder: Path) -> float:
     """The blocks in use, so that a sparse file counts for what it takes."""
     return sum(path.stat().st_blocks for path in folder.rglob("*")) * 512 / 1e6
@@ -39,17 +44,13 @@ def add(bench: Bench) -> Iterator[Comparison]:
     what = f"{sum(len(one.text.encode()) for one in documents) / 1e6:,.0f} MB of text from manuals"
     with tempfile.TemporaryDirectory(dir=bench.work) as temporary:
         ours, theirs = Path(temporary, "peafly"), Path(temporary, "tantivy")
-
-        def reset() -> None:
-            for folder in (ours, theirs):
-                shutil.rmtree(folder, ignore_errors=True)
-
         rivals = [
             lambda given: build_peafly(ours, given),
             lambda given: build_tantivy(theirs, given, usable_cores()),
         ]
         inputs = [documents[:WARM_UP_DOCUMENTS]] + [documents] * min(bench.rounds, MOST_SLOW_ROUNDS)
-        yield Comparison.of_times(f"Index.add, {what}", "tantivy", *race(rivals, inputs, reset), at_least=2)
+        times = race(rivals, inputs, lambda: _remove(ours, theirs))
+        yield Comparison.of_times(f"Index.add, {what}", "tantivy", *times, at_least=2)
         yield _sizes(what, ours, theirs)
 
 
@@ -65,8 +66,19 @@ def crawl(bench: Bench) -> Iterator[Comparison]:
         raise SystemExit("The crawl row needs Recoll. Install it with: apt-get install recollcmd")
     packages = texts.THREE_MANUALS if bench.scale >= 1 else texts.THREE_MANUALS[-1:]
     with tempfile.TemporaryDirectory(dir=bench.work) as temporary:
-        commands, reset = bench_crawl.recoll_rivals(texts.unpacked(bench.work, packages), Path(temporary))
-        rivals = [lambda _, command=command: bench_crawl.run(command) for command in commands.values()]
+        folder = texts.unpacked(bench.work, packages)
+        index, settings = Path(temporary, "index"), Path(temporary, "recoll")
+
+        def reset() -> None:
+            _remove(index, settings)
+            settings.mkdir()
+            # Recoll is spared its spelling dictionary, and skips /tmp unless told not to.
+            (settings / "recoll.conf").write_text(f'topdirs = "{folder}"\nnoaspell = 1\nskippedPaths =\n')
+
+        rivals = [
+            lambda _: bench_crawl.run(bench_crawl.crawl_command(index, folder)),
+            lambda _: bench_crawl.run(["recollindex", "-c", str(settings)]),
+        ]
         times = race(rivals, range(1 + min(bench.rounds, MOST_SLOW_ROUNDS)), reset)
     work = f"peafly crawl, {'three manuals' if len(packages) > 1 else packages[0]}"
     yield Comparison.of_times(work, "Recoll", *times, at_least=bench_crawl.TARGET_TIMES_RECOLL)

@@ -123,7 +123,8 @@ def threads(bench: Bench) -> Iterator[Comparison]:
 
 def _two_threads(bench: Bench, count: int, mode: str) -> Comparison:
     """Each side has queries of its own, or the second would find the first one's words remembered."""
-    index, ask = bench.index(count), asking(bench.index(count), mode)
+    index = bench.index(count)
+    ask = asking(index, mode)
     lists = bench.queries(count, "3 words", 2 * QUERIES_EACH_LIST, f"threads {mode}")
     each = len(lists[0]) // 4
     with ThreadPoolExecutor(2) as pool:

@@ -1,4 +1,7 @@
-"""The real text that speed is measured on: Debian packages, and what is extracted from them once."""
+"""The real text that speed is measured on: Debian packages, and what is extracted from them once.
+
+Of the million passages, 20% come from manuals, 3% from a dictionary, and the rest from source code.
+"""
 
 import gzip
 import os
