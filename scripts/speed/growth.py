@@ -76,7 +76,7 @@ def growth(bench: Bench) -> Iterator[Comparison]:
 
 
 def growth_10m(bench: Bench) -> Iterator[Comparison]:
-    """The same from 1M to 10M passages, most of them generated. It needs about 15 GB of disk."""
+    """The same from 1M to 10M passages, most of them generated. It needs about 20 GB of disk."""
     return _growth(bench, (LARGE, HUGE))
 
 

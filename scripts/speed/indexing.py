@@ -1,11 +1,8 @@
 """The rows on building an index."""
 
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -88,9 +85,6 @@ def first_run(bench: Bench) -> Iterator[Comparison]:
     """A process that compiles every kernel into an empty cache."""
     command = [sys.executable, "-c", "from peafly.machine.loader import prepare; prepare()"]
     with tempfile.TemporaryDirectory() as cache:
-        started = time.perf_counter()
-        subprocess.run(command, env=os.environ | {"PEAFLY_CACHE": cache}, check=True)
-        seconds = time.perf_counter() - started
-    yield Comparison(
-        "Compiling the kernels, once", "the limit", [seconds], [COMPILING_SECONDS], "s", at_most=1
-    )
+        seconds, cpu = bench_crawl.run(["env", f"PEAFLY_CACHE={cache}", *command])
+    work, note = "Compiling the kernels, once", f"{cpu:.1f} s of CPU"
+    yield Comparison(work, "the limit", [seconds], [COMPILING_SECONDS], "s", at_most=1, note=note)
