@@ -23,6 +23,7 @@ from peafly.kernels.postings import (
     LENGTH,
     POSTING_AT,
     POSTING_BITS,
+    SEEK_COST,
     count_of,
     enter_block,
     highest_code,
@@ -47,6 +48,7 @@ from peafly.kernels.sections import (
     TERM_SLOTS,
     TERMS,
     Segments,
+    count_set,
     fields_of,
     segment_count,
     tie_break,
@@ -61,8 +63,8 @@ IMPACT_UNITS = 4096
 WEIGHT_UNITS = 1 << 17
 """What the weights of a query's terms add up to, so that a score fits 32 bits."""
 CODES, CLASSES = 32, 256
-LOOKUP_COST = 8
-"""Looking a document up in a list costs about as much as adding this many postings."""
+LONGER_LIST = 8
+"""A list this many times longer than those added before it is only looked up, if it may be."""
 
 
 class Model(NamedTuple):
@@ -213,20 +215,23 @@ def rank_documents(
     for segment in range(segment_count(index)):
         fields, entries = fields_of(index, segment), terms.entries[segment * count :]
         classes = data[fields[LENGTH_CLASSES] :]
-        rests[count] = postings = 0
+        mask = allowed[segment << DOCUMENT_BITS - 6 :]
+        rests[count] = postings = lengths = 0
         for place in range(count - 1, -1, -1):
             entry = entries[order[place]]
             top = model.top_impacts[min(highest_code(entry), CODES - 1)] if entry else 0
             rests[place] = rests[place + 1] + terms.weights[order[place]] * top
+            lengths += list_length(entry)
         floor = max(heap[0] >> 32, 1)
         if rests[0] < floor:
             continue
         open_terms(index, segment, terms)
         added = 0
-        while added < count:
+        few_allowed = count_set(mask, fields[DOCUMENTS]) * count * SEEK_COST < lengths
+        while added < count and not few_allowed:
             term = order[added]
             length = list_length(entries[term])
-            if rests[added] < floor and (2 * rests[added] < floor or length > LOOKUP_COST * postings):
+            if rests[added] < floor and (2 * rests[added] < floor or length > LONGER_LIST * postings):
                 break
             add_bounds(
                 data, terms.cursors[term * CURSOR :], classes, model.impacts, terms.weights[term], bounds
@@ -235,10 +240,12 @@ def rank_documents(
             added += 1
         open_terms(index, segment, terms)
         for first in range(0, fields[DOCUMENTS], 64):
-            needed, near = max(floor - rests[added], 1) - 1, 0
-            for lanes in range(0, 64, 16):
-                near |= lane_mask(load_lanes(bounds, first + lanes) > needed) << lanes
-            near &= allowed[(segment << DOCUMENT_BITS | first) >> 6]
+            near = mask[first >> 6]
+            if added:
+                needed, reaching = max(floor - rests[added], 1) - 1, 0
+                for lanes in range(0, 64, 16):
+                    reaching |= lane_mask(load_lanes(bounds, first + lanes) > needed) << lanes
+                near &= reaching
             while near:
                 document = first + trailing_zeros(near)
                 near &= near - 1
@@ -255,7 +262,7 @@ def rank_documents(
                     rank = max(score, 1) << 32 | tie_break(index, fields, document)
                     offer(heap, rank, segment << DOCUMENT_BITS | document)
                     floor = max(heap[0] >> 32, 1)
-            for lanes in range(0, 64, 16):
+            for lanes in range(0, 64 if added else 0, 16):
                 store_lanes(bounds, first + lanes, splat(0, np.int32))
 
 

@@ -10,6 +10,7 @@ from peafly.kernels.dictionary import (
     entry_in_slot,
     find_entry,
     first_form_from,
+    form_at,
     form_place,
     want_forms,
 )
@@ -28,6 +29,7 @@ from peafly.kernels.postings import (
     LOWEST_FORM,
     POSTING_AT,
     POSTING_BITS,
+    SEEK_COST,
     count_of,
     enter_block,
     first_from,
@@ -39,16 +41,20 @@ from peafly.kernels.postings import (
 )
 from peafly.kernels.sections import (
     DOCUMENT_BITS,
+    DOCUMENTS,
     POSTINGS,
     TERMS,
     TITLE_LENGTHS,
     Segments,
+    count_set,
     fields_of,
-    has,
+    next_set,
     segment_count,
     u32_column,
 )
+from peafly.kernels.words import DOT, LOW_LINE
 from peafly.machine.loader import kernel
+from peafly.machine.primitives import prefetch
 
 
 class Words(NamedTuple):
@@ -85,14 +91,13 @@ def mark_list(data: Bytes, cursor: I64, marks: Bits) -> None:
         document = seek(data, cursor, document + 1)
 
 
-def stand_in_sequence(data: Bytes, cursors: I64, offsets: I64, lead: int, before: int) -> bool:
-    leader = cursors[lead * CURSOR :]
-    for number in range(count_of(leader[CODE])):
-        origin = position_at(data, leader, number) - offsets[lead]
+def stand_in_sequence(data: Bytes, cursors: I64, offsets: I64, before: int) -> bool:
+    for number in range(count_of(cursors[CODE])):
+        origin = position_at(data, cursors, number) - offsets[0]
         word = 0
         while word < len(offsets) and origin + offsets[word] < before:
             cursor, position = cursors[word * CURSOR :], origin + offsets[word]
-            at = number if word == lead else first_from(data, cursor, position)
+            at = first_from(data, cursor, position) if word else number
             # Several forms of one stem can share a position, as in runRuns.
             while at < count_of(cursor[CODE]) and position_at(data, cursor, at) == position:
                 if is_wanted_form(data, cursor, at):
@@ -110,43 +115,55 @@ def stand_in_sequence(data: Bytes, cursors: I64, offsets: I64, lead: int, before
 def mark_sequence(
     index: Segments, within: Bits, words: Words, offsets: I64, in_title: int, cursors: I64, marks: Bits
 ) -> None:
-    """Marks the documents that have each word at its offset from one position. May skip those not `within`."""
+    """Marks the documents that have each word at its offset from one position. May skip those not `within`.
+
+    The words come rarest first, so that the long lists are sought least often.
+    """
     data, count = index.data, len(offsets)
+    is_any_place = count == 1 and not in_title
     for segment in range(segment_count(index)):
-        fields, first = fields_of(index, segment), segment << DOCUMENT_BITS
-        lead = 0
+        fields, first_word = fields_of(index, segment), segment << DOCUMENT_BITS - 6
+        mask, own_marks = within[first_word:], marks[first_word:]
         for word in range(count):
             open_list(
                 fields[POSTINGS], find_entry(index, fields, words.hashes[word]), cursors[word * CURSOR :]
             )
-            if cursors[word * CURSOR + LENGTH] < cursors[lead * CURSOR + LENGTH]:
-                lead = word
-        if not cursors[lead * CURSOR + LENGTH]:
-            continue
-        if count == 1 and not in_title:
+        if is_any_place and count_set(mask, fields[DOCUMENTS]) * SEEK_COST > cursors[LENGTH] > 0:
             want_forms(index, fields, words.keys, words.key_bounds, cursors)
-            mark_list(data, cursors, marks[first >> 6 :])
+            mark_list(data, cursors, own_marks)
             continue
-        forms_known = False
-        document = seek(data, cursors[lead * CURSOR :], 0)
+        # Finding a word's forms in the dictionary is put off until any form stands in the right place.
+        forms_known = words.key_bounds[2 * count] == 0
+        document = next_set(mask, 0)
         while document < END:
-            reached = document if has(within, first | document) else document + 1
-            word = 0
+            reached, word = document, 0
             while word < count and reached == document:
                 reached = seek(data, cursors[word * CURSOR :], document)
                 word += 1
             if reached == document:
-                if not forms_known:
-                    for word in range(count):
-                        want_forms(
-                            index, fields, words.keys, words.key_bounds[2 * word :], cursors[word * CURSOR :]
-                        )
-                    forms_known = True
                 before = u32_column(index, fields, TITLE_LENGTHS)[document] if in_title else 1 << 40
-                if stand_in_sequence(data, cursors, offsets, lead, before):
-                    marks[(first | document) >> 6] |= 1 << (document & 63)
+                if stand_in_sequence(data, cursors, offsets, before):
+                    if not forms_known:
+                        for word in range(count):
+                            want_forms(
+                                index,
+                                fields,
+                                words.keys,
+                                words.key_bounds[2 * word :],
+                                cursors[word * CURSOR :],
+                            )
+                        forms_known = True
+                        continue
+                    own_marks[document >> 6] |= 1 << (document & 63)
                 reached += 1
-            document = seek(data, cursors[lead * CURSOR :], reached)
+            document = next_set(mask, reached)
+
+
+def is_compound(form: Bytes) -> bool:
+    joints = 0
+    for at in range(len(form)):
+        joints += (form[at] == DOT) | (form[at] == LOW_LINE)
+    return joints > 0
 
 
 @kernel
@@ -158,24 +175,31 @@ def complete_prefix(
     Marks their documents too, unless `marks` is empty. `variants` is zeros, one a slot, and is left so.
     """
     count = 0
+    # Wherever vacuum_cost begins with a plain prefix, its first part does too.
+    wants_compounds = is_compound(prefix.keys[: prefix.key_bounds[1]])
     for segment in range(segment_count(index)):
         fields, first_word = fields_of(index, segment), segment << DOCUMENT_BITS - 6
         low = first_form_from(index, fields, prefix.keys[: prefix.key_bounds[1]])
         high = first_form_from(index, fields, prefix.keys[prefix.key_bounds[1] : prefix.key_bounds[2]])
         # A term's forms are numbered in sorted order, so those in range run from its first to its last.
+        found, terms = completions[2 * count :], 0
         for number in range(low, high):
-            slot, variant = form_place(index, fields, number)
-            variants[slot] = variant + 1
-        for number in range(low, high):
-            slot, variant = form_place(index, fields, number)
-            entry = entry_in_slot(index, fields, slot) if variants[slot] else 0
-            if entry:
-                completions[2 * count] = load_eight(index.data, fields[TERMS] + slot * SLOT_BYTES)
-                completions[2 * count + 1] = count_live(index.data, fields, live[first_word:], entry, cursor)
-                count += 1
-                if len(marks):
-                    open_list(fields[POSTINGS], entry, cursor)
-                    cursor[LOWEST_FORM], cursor[HIGHEST_FORM] = variant & ~LAST_VARIANT, variants[slot] - 1
-                    mark_list(index.data, cursor, marks[first_word:])
+            if wants_compounds or not is_compound(form_at(index, fields, number)):
+                slot, variant = form_place(index, fields, number)
+                if not variants[slot]:
+                    prefetch(index.data, fields[TERMS] + slot * SLOT_BYTES)
+                    found[2 * terms], found[2 * terms + 1] = slot, variant & ~LAST_VARIANT
+                    terms += 1
+                variants[slot] = variant + 1
+        for term in range(terms):
+            slot, lowest = found[2 * term], found[2 * term + 1]
+            entry = entry_in_slot(index, fields, slot)
+            found[2 * term] = load_eight(index.data, fields[TERMS] + slot * SLOT_BYTES)
+            found[2 * term + 1] = count_live(index.data, fields, live[first_word:], entry, cursor)
+            if entry and len(marks):
+                open_list(fields[POSTINGS], entry, cursor)
+                cursor[LOWEST_FORM], cursor[HIGHEST_FORM] = lowest, variants[slot] - 1
+                mark_list(index.data, cursor, marks[first_word:])
             variants[slot] = 0
+        count += terms
     return count

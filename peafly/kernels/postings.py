@@ -17,6 +17,8 @@ from peafly.machine.primitives import bit_length, shift_right, view
 
 BLOCK = 64
 SKIP_BYTES = 6
+SEEK_COST = 16
+"""Seeking one document in a list costs about as much as reading this many postings in a row."""
 END = MOST_DOCUMENTS
 # An occurrence, before it is packed: document << 48 | position << 17 | in the head << 16 | form.
 OCCURRENCE_DOCUMENT, OCCURRENCE_POSITION, OCCURRENCE_HEAD = 48, 17, 16

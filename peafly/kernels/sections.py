@@ -6,8 +6,8 @@ import numpy as np
 
 from peafly.arrays import I64, U16, U32, Bits, Bytes
 from peafly.kernels.hashing import PAGE_BYTES, page_checksum
-from peafly.machine.loader import kernel
-from peafly.machine.primitives import shift_right, view
+from peafly.machine.loader import brief_kernel
+from peafly.machine.primitives import popcount, shift_right, trailing_zeros, view
 
 # The small columns, verified when a segment is opened, and then the large sections, verified page by
 # page. `segment.build` says what each holds.
@@ -87,6 +87,23 @@ def has(mask: Bits, number: int) -> int:
     return mask[number >> 6] >> (number & 63) & 1
 
 
+def count_set(mask: Bits, documents: int) -> int:
+    count = 0
+    for word in range((documents + 63) >> 6):
+        count += popcount(mask[word])
+    return count
+
+
+def next_set(mask: Bits, number: int) -> int:
+    """The first document of one segment's mask at or after this one, or MOST_DOCUMENTS."""
+    while number < MOST_DOCUMENTS:
+        rest = shift_right(mask[number >> 6], number & 63)
+        if rest:
+            return number + trailing_zeros(rest)
+        number = (number | 63) + 1
+    return MOST_DOCUMENTS
+
+
 def tie_break(index: Segments, fields: I64, document: int) -> int:
     return u32_column(index, fields, TIE_BREAKS)[document]
 
@@ -96,7 +113,14 @@ def copy_bytes(source: Bytes, target: Bytes, length: int) -> None:
         target[at] = source[at]
 
 
-@kernel
+@brief_kernel
+def copy_tie_breaks(index: Segments, documents: I64, tie_breaks: I64) -> None:
+    for at in range(len(documents)):
+        fields = fields_of(index, documents[at] >> DOCUMENT_BITS)
+        tie_breaks[at] = tie_break(index, fields, documents[at] & MOST_DOCUMENTS - 1)
+
+
+@brief_kernel
 def copy_passage_rows(index: Segments, section: int, passages: I64, rows: Bytes) -> None:
     """Copies each passage's row of a section, such as its hash."""
     for at in range(len(passages)):

@@ -9,10 +9,12 @@ from peafly.arrays import I64, Bits
 from peafly.kernels import sections
 from peafly.kernels.exact import complete_prefix, mark_sequence
 from peafly.kernels.postings import CURSOR
+from peafly.kernels.words import word_end, word_start
 from peafly.query.syntax import Filter, Node, Not, Operation, Text, leaves
-from peafly.query.words import Word, query_words, sequence
-from peafly.search.terms import ANY_FORM, words_to_find
+from peafly.query.words import Word, query_words, scan, sequence
+from peafly.search.terms import ANY_FORM, look_up, words_to_find
 from peafly.store.snapshot import Snapshot
+from peafly.text.batch import decode, encode
 from peafly.text.folding import fold
 
 PAST_ALL_TEXT = b"\xff"
@@ -41,7 +43,9 @@ def conditions(group: Operation) -> Operation:
 
 
 def numbers_in(mask: Bits) -> I64:
-    return np.flatnonzero(np.unpackbits(mask.view(np.uint8), bitorder="little").view(bool))
+    words = np.flatnonzero(mask)
+    bits = np.flatnonzero(np.unpackbits(mask[words].view(np.uint8), bitorder="little").view(bool))
+    return words[bits >> 6] << 6 | bits & 63
 
 
 def holds(mask: Bits, numbers: I64) -> np.ndarray:
@@ -72,12 +76,18 @@ class Matcher:
         if node.operator == "SIDE_BY_SIDE":
             return self.matching(conditions(node), within)
         if node.operator == "AND":
-            # Filters first: they are cheap, and spare a phrase the documents that they rule out.
-            for operand in sorted(node.operands, key=lambda operand: not isinstance(operand, Filter)):
+            for operand in sorted(node.operands, key=self._turn) if len(node.operands) > 1 else node.operands:
                 within = self.matching(operand, within)
             return within
         combine = operator.or_ if node.operator == "OR" or has_meaning(node) else operator.xor
         return functools.reduce(combine, [self.matching(operand, within) for operand in node.operands])
+
+    def _turn(self, operand: Node) -> int:
+        """What rules out most for least goes first: filters, then the rarest text, then the rest."""
+        if isinstance(operand, Text) and operand.kind != "prefix":
+            terms = [word.term for word in query_words(operand.text, self.language)]
+            return min(look_up(self.snapshot, terms)[1], default=0)
+        return -1 if isinstance(operand, Filter) else self.snapshot.document_count + isinstance(operand, Not)
 
     def can_see(self, word: Word) -> bool:
         """Whether a visible document has this very word."""
@@ -97,13 +107,16 @@ class Matcher:
         before, prefix = self.split_prefix(node.text)
         if not prefix:
             return self._in_a_row(node.text, within, quoted=True)
-        marks = np.zeros_like(within)
+        marks = np.zeros(len(within), np.uint64)
         self._complete(prefix, marks)
         return marks & self._in_a_row(before, within, quoted=True) if any(map(str.isalnum, before)) else marks
 
     def _in_a_row(self, text: str, within: Bits, quoted: bool, in_title: bool = False) -> Bits:
-        wanted, marks = sequence(query_words(text, self.language)), np.zeros_like(within)
+        wanted, marks = sequence(query_words(text, self.language)), np.zeros(len(within), np.uint64)
         if wanted:
+            if len(wanted) > 1:
+                frequencies = look_up(self.snapshot, [word.term for word, _ in wanted])[1]
+                wanted = [wanted[place] for place in sorted(range(len(wanted)), key=frequencies.__getitem__)]
             keys = [word.form_keys if quoted else ANY_FORM for word, _ in wanted]
             offsets = [offset for _, offset in wanted]
             self._mark([word.term for word, _ in wanted], keys, offsets, within, in_title, marks)
@@ -128,15 +141,13 @@ class Matcher:
 
         There is no such name after punctuation or a space, or in a script without spaces.
         """
-        start = len(text)
-        while start and (
-            text[start - 1] in "_."
-            or query_words("a" + text[start - 1], self.language)[0].bare != "a"
-            or not fold(text[start - 1])[0]
-        ):
-            start -= 1
-        name = text[start:].lstrip(".")
-        return (text[:start], fold(name)[0]) if name and name[-1] != "." else (text, "")
+        data = encode(text)
+        # It is the longest word that one more letter would continue.
+        start = min(
+            (word_start(word) for word in scan(data + b"a") if word_end(word) > len(data)), default=len(data)
+        )
+        name = decode(data[start:])
+        return (decode(data[:start]), fold(name)[0]) if name and name[-1] != "." else (text, "")
 
     def _complete(self, prefix: str, marks: Bits) -> None:
         table, key = self.snapshot.arrays.table, prefix.encode()

@@ -12,11 +12,11 @@ from peafly.kernels.sections import SKETCHES
 from peafly.kernels.sketch import SKETCH_BITS, SKETCH_WORDS, read_pairs
 from peafly.query.words import Word
 from peafly.search.meaning import Meaning
-from peafly.search.terms import Terms, look_up, rarity
+from peafly.search.terms import Terms, look_up, rarity, tie_breaks
 from peafly.segment.sketches import pair_vectors
 
 # All tuned with scripts/bench_ranking.py. A pair is the two ends of a ramp from 0 to 1.
-WORD_CANDIDATES, MEANING_CANDIDATES = 100, 200
+WORD_CANDIDATES, MEANING_CANDIDATES = 50, 50
 RARITY_POWER = 0.5
 """The fly hears each word of a query times its rarity to this power."""
 KNOWN_SHARE, KNOWN_LETTERS = (0.6, 0.8), 4
@@ -98,7 +98,7 @@ class Ranker:
             total = np.maximum(cosines, HAIR) * is_hit
             return Scores(documents, total, {"meaning": total}, ~has_words)
 
-        keys = self._snapshot.column("tie_breaks", documents)
+        keys = -tie_breaks(self._snapshot, documents)
 
         def best(scores: F64, count: int) -> I64:
             return np.lexsort((keys, -scores))[:count]

@@ -14,7 +14,7 @@ from peafly.search.hits import hits_for, newest
 from peafly.search.meaning import Meaning
 from peafly.search.ranking import Ranker, Scores
 from peafly.search.snippets import add_passages, marking_for
-from peafly.search.terms import PASSAGE_SHARE, Terms
+from peafly.search.terms import PASSAGE_SHARE, Terms, tie_breaks
 from peafly.search.wording import Wording
 from peafly.store.snapshot import Snapshot
 from peafly.store.store import View
@@ -107,8 +107,9 @@ def search(view: View, query: str, options: Options) -> Results:
     allowed, limit = allowed_within(snapshot, options.within), min(options.limit, snapshot.document_count)
     matcher = Matcher(snapshot, view.manifest.language, allowed)
     required = Operation("AND", tuple(node for node in tree.operands if not is_plain(node)))
-    is_logic = is_listing = False
+    is_logic, is_listing, excluded = False, False, []
     if required.operands:
+        excluded = exclusions(required)
         allowed, texts = matcher.matching(required, allowed), _as_operands(tree, texts)
         is_logic = has_meaning(required)
         # Then whatever meets the conditions is a hit, even if it scores nothing.
@@ -142,7 +143,7 @@ def search(view: View, query: str, options: Options) -> Results:
         scores = _filled(snapshot, scores, allowed, limit)
 
     results = present(scores, terms, wording, ranker.meaning if ranker else None, options)
-    results.corrections, results.exclusions = wording.corrections, exclusions(required)
+    results.corrections, results.exclusions = wording.corrections, excluded
     return results
 
 
@@ -168,9 +169,7 @@ def best_of(snapshot: Snapshot, scores: Scores, limit: int, sort: str = "score")
     documents = scores.documents[hits]
     if sort == "date":
         return _chosen(scores, hits[newest(snapshot, documents, limit)])
-    return _chosen(
-        scores, hits[np.lexsort((snapshot.column("tie_breaks", documents), -scores.total[hits]))[:limit]]
-    )
+    return _chosen(scores, hits[np.lexsort((-tie_breaks(snapshot, documents), -scores.total[hits]))[:limit]])
 
 
 def _by_words(terms: Terms, documents: np.ndarray) -> Scores:
@@ -187,7 +186,10 @@ def _chosen(scores: Scores, places: np.ndarray) -> Scores:
 
 def _filled(snapshot: Snapshot, scores: Scores, allowed: Bits, limit: int) -> Scores:
     """Adds the newest allowed documents that scored nothing."""
-    rest = np.setdiff1d(numbers_in(allowed), scores.documents, assume_unique=True)
+    rest = numbers_in(allowed)
+    if len(rest) == len(scores.documents):
+        return scores
+    rest = np.delete(rest, np.searchsorted(rest, scores.documents))
     rest = rest[newest(snapshot, rest, limit - len(scores.documents))]
     zeros = np.zeros(len(rest))
     parts = {name: np.append(part, zeros) for name, part in scores.parts.items()}

@@ -3,6 +3,7 @@
 import math
 import threading
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from peafly.arrays import F64, I64, Bits, padded
 from peafly.kernels import bm25
 from peafly.kernels.exact import Words
 from peafly.kernels.postings import CURSOR
-from peafly.kernels.sections import MOST_DOCUMENTS
+from peafly.kernels.sections import MOST_DOCUMENTS, copy_tie_breaks
 from peafly.segment.lengths import LEAST_LENGTHS, LEAST_PASSAGE_LENGTHS
 from peafly.store.snapshot import Snapshot
 
@@ -87,13 +88,23 @@ def rarity(frequency: int, documents: int) -> float:
 
 def words_to_find(hashes: list[int], keys: list[tuple[bytes, bytes]]) -> Words:
     flat = [key for pair in keys for key in pair]
-    return Words(np.array(hashes, np.int64), padded(*flat), np.cumsum([0, *map(len, flat)], dtype=np.int64))
+    bounds = np.array([0, *accumulate(map(len, flat))], np.int64)
+    return Words(np.array(hashes, np.int64), padded(*flat), bounds)
+
+
+def tie_breaks(snapshot: Snapshot, documents: I64) -> I64:
+    """Of documents with equal scores, the one that has more here comes first."""
+    ties = np.empty(len(documents), np.int64)
+    copy_tie_breaks(snapshot.arrays, documents, ties)
+    return ties
 
 
 def heap_contents(heap: I64) -> tuple[I64, I64]:
     """The items of a `kernels.heap`, best first, and their ranks."""
     ranks = heap[:, 0]
-    order = ranks.argsort()[: -np.count_nonzero(ranks) - 1 : -1]
+    order = ranks.argsort()[::-1]
+    if not ranks[0]:  # the root is the lowest, so only then is the heap not full
+        order = order[: np.count_nonzero(ranks)]
     return heap[:, 1][order], ranks[order]
 
 

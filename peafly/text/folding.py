@@ -24,6 +24,8 @@ _PLAIN_LETTERS = str.maketrans(
 
 def fold(text: str) -> tuple[str, str]:
     """The text without optional marks, and with them; both in lower case."""
+    if text.isascii():
+        return text.lower(), text.lower()
     decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
     # Turkish I is the capital of ı, and elsewhere that of i: only one letter for both is right for all.
     marked = _NEVER_MATTERS.sub("", decomposed.replace("ı", "i"))

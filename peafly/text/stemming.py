@@ -60,7 +60,7 @@ def stemmed_as(letter: str, chosen: str) -> str:
 
 def stem(bare: str, language: str) -> str:
     """Names and numbers stay as they are."""
-    if not bare or any(character < "a" for character in bare):
+    if not bare or min(bare) < "a":
         return bare
     language = stemmed_as(bare[0], language)
     return bare if language == NO_LANGUAGE else _stemmer(language).stemWord(bare) or bare
