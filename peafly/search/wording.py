@@ -14,8 +14,10 @@ REPEAT_POWER = 0.7
 """A word typed n times counts n to this power."""
 MARKS_WEIGHT = 0.5
 """Of having a word with exactly the accents that were typed."""
-COMPLETIONS = 16
+COMPLETIONS = 8
 """A prefix is ranked by its commonest completions, each counting by how common it is."""
+FINISHED_WORD_SHARE = 0.3
+"""What is left of that while typing, if what is typed so far is itself the commonest."""
 MOST_CORRECTIONS = 8
 
 
@@ -46,7 +48,11 @@ class Wording:
         for place, (kind, words) in enumerate(self._typed):
             prefix = self._prefix(place)
             if prefix:
-                completions |= self._matcher.completions(prefix, COMPLETIONS)
+                found = self._matcher.completions(prefix, COMPLETIONS)
+                is_finished = kind == "word" and any(found.get(word.term) == 1 for word in words[-1:])
+                completions |= {
+                    term: share * (FINISHED_WORD_SHARE if is_finished else 1) for term, share in found.items()
+                }
             for word in self._corrected(words) if self._replacements and kind == "word" else words:
                 if kind != "word" or is_all_ignored or word.bare not in ignored:
                     keys = word.form_keys if kind == "phrase" else ANY_FORM
