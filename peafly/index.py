@@ -29,9 +29,7 @@ class Index:
     commit. `on_wait` is told when a write has to wait for another writer.
     """
 
-    def __init__(
-        self, folder: Location | None = None, *, on_wait: Callable[[str], None] | None = None
-    ) -> None:
+    def __init__(self, folder: Location | None = None, *, on_wait: Callable[[str], None] | None = None) -> None:
         self.store, self._on_wait = Store(folder), on_wait
 
     def __enter__(self) -> "Index":
@@ -86,9 +84,7 @@ class Index:
             raise InputError("search_many takes a list of queries. For one query, use search.")
         options = searching.Options(limit, mode, passages=0, literal=literal)
         with self.store.read() as view:
-            return [
-                searching.search(view, query, options) if query.strip() else Results() for query in queries
-            ]
+            return [searching.search(view, query, options) if query.strip() else Results() for query in queries]
 
     def similar(
         self,
@@ -110,9 +106,7 @@ class Index:
                 return similar.similar(view, [Document("text", text=text or "")], [], options)
             location = os.fsdecode(location)
             if numbers := stored.find(view, location, part, within):
-                return similar.similar(
-                    view, (stored.document_of(view, one) for one in numbers), numbers, options
-                )
+                return similar.similar(view, (stored.document_of(view, one) for one in numbers), numbers, options)
         if within or part or not os.path.isfile(os.path.expanduser(location)):
             raise stored.not_indexed(location)
         documents = similar.read_outside(os.path.abspath(os.path.expanduser(location)))

@@ -34,9 +34,7 @@ _UNDECODABLE = re.compile("[\udc80-\udcff]")
 _SPELT_BYTE = re.compile("\ufffd([89a-f][0-9a-f])")
 
 Limit = Annotated[int, Field(ge=1, le=MAX_HITS, description="How many hits to return.")]
-Skip = Annotated[
-    int, Field(ge=0, le=MAX_OFFSET, description="Hits to skip: the next_offset of the last call.")
-]
+Skip = Annotated[int, Field(ge=0, le=MAX_OFFSET, description="Hits to skip: the next_offset of the last call.")]
 Location = Annotated[str, Field(description="The location of a hit, exactly as it was returned.")]
 Part = Annotated[str | None, Field(description="The part of that hit, if it has one.")]
 
@@ -52,9 +50,7 @@ class Hit(BaseModel):
     page: int | None
     more: int = Field(description="How many further passages match.")
     by_meaning: bool = Field(description="Found by meaning alone: it has none of the query's words.")
-    freshness: Literal["current", "changed", "vanished"] = Field(
-        description="The file now, against the index."
-    )
+    freshness: Literal["current", "changed", "vanished"] = Field(description="The file now, against the index.")
 
 
 class Hits(BaseModel):

@@ -89,11 +89,7 @@ class Writer:
             self._start_empty()
             return
         wanted = (self._fly.digest if self._fly else manifest.fly, self._language or manifest.language)
-        if self._atomic or (*wanted, TOKENISER_VERSION) != (
-            manifest.fly,
-            manifest.language,
-            manifest.tokeniser,
-        ):
+        if self._atomic or (*wanted, TOKENISER_VERSION) != (manifest.fly, manifest.language, manifest.tokeniser):
             self._rewrite()
 
     def _start_empty(self) -> None:
@@ -119,9 +115,7 @@ class Writer:
         opened = Segment(data)
         opened.bundle.verify()
         if opened.stamp != self.recipe.stamp:
-            raise DamageError(
-                "A segment was built with another fly, language or version of peafly than the index."
-            )
+            raise DamageError("A segment was built with another fly, language or version of peafly than the index.")
         self._pipeline.take_segment(data)
 
     def remove(self, location: str, namespace: str = "", crawled_only: bool = False) -> None:
@@ -177,9 +171,7 @@ class Writer:
         self.flush()
         with self.read() as old:
             manifest = old.manifest
-            self._target.start_draft(
-                self._fly or old.fly, self._language or manifest.language, manifest.updated
-            )
+            self._target.start_draft(self._fly or old.fly, self._language or manifest.language, manifest.updated)
             with self._copying():
                 for table in schema.TABLES:
                     for key, sealed in old.records.of_table(table):

@@ -53,9 +53,7 @@ def run(command: list[str]) -> tuple[float, float]:
     )
 
 
-def race(
-    commands: dict[str, list[str]], runs: int, reset: Callable[[], None] = lambda: None
-) -> dict[str, float]:
+def race(commands: dict[str, list[str]], runs: int, reset: Callable[[], None] = lambda: None) -> dict[str, float]:
     """Run the commands in turn, after a round that warms caches. Print and return each one's median."""
     times = defaultdict(list)
     for _ in range(1 + runs):

@@ -27,8 +27,7 @@ def measure(index: peafly.Index, folder: Path) -> dict[tuple[str, str], float]:
     """Mean nDCG@10 by operator and way of asking."""
     collection = load_collection(folder)
     relevant = {
-        query: {name for name, grade in grades.items() if grade > 0}
-        for query, grades in collection.grades.items()
+        query: {name for name, grade in grades.items() if grade > 0} for query, grades in collection.grades.items()
     }
     scores = defaultdict(list)
     for one, other in itertools.combinations(sorted(relevant.keys() & collection.queries.keys()), 2):
@@ -40,9 +39,7 @@ def measure(index: peafly.Index, folder: Path) -> dict[tuple[str, str], float]:
         rankings = {
             f"{name} {mode}": ids_of(hits)
             for mode in ("words", "hybrid")
-            for name, hits in zip(
-                plain, index.search_many(plain.values(), DEPTH, mode, literal=True), strict=True
-            )
+            for name, hits in zip(plain, index.search_many(plain.values(), DEPTH, mode, literal=True), strict=True)
         }
         for gate, combine in ANSWERS.items():
             rankings["logic"] = ids_of(index.search_many([f'~"{first}" {gate} ~"{second}"'], DEPTH)[0])

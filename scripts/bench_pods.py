@@ -65,9 +65,7 @@ def compare_speed(work: Path, documents: list[Document]) -> float:
     print(f"{len(documents):,} documents, {megabytes:.1f} MB of text, median of {ROUNDS}:")
     speeds = {}
     for name, pairs in times.items():
-        speeds[name], per_cpu_second = (
-            megabytes / statistics.median(kind) for kind in zip(*pairs, strict=True)
-        )
+        speeds[name], per_cpu_second = (megabytes / statistics.median(kind) for kind in zip(*pairs, strict=True))
         print(f"  {name}: {speeds[name]:.1f} MB/s, {per_cpu_second:.1f} MB per second of CPU")
     return speeds["import"] / speeds["Index.add"]
 

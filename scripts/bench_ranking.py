@@ -41,9 +41,7 @@ def peer_ndcg(name: str, documents: list[peafly.Document], collection: Collectio
             return [[text[at : at + 2] for at in range(len(text) - 1)] for text in letters]
         stemmer = Stemmer.Stemmer("russian" if name == "xquad-ru" else "english")
         stop_words = None if name.startswith("xquad") else "en"
-        return bm25s.tokenize(
-            texts, stopwords=stop_words, stemmer=stemmer, return_ids=False, show_progress=False
-        )
+        return bm25s.tokenize(texts, stopwords=stop_words, stemmer=stemmer, return_ids=False, show_progress=False)
 
     peer = bm25s.BM25(k1=1.2, b=0.75)
     peer.index(tokens([f"{document.title} {document.text}" for document in documents]), show_progress=False)

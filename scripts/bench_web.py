@@ -157,9 +157,7 @@ def pages(options: argparse.Namespace, work: Path) -> bool:
         timed(crawl_command(web, start, "--delay", 0))
         twice = sum(count > 1 for count in Counter(path for _, _, path in nginx.take_log()).values())
         found = indexed_names(web)
-        print(
-            f"wget -r found {len(by_wget):,} pages and peafly {len(found):,}; {len(found ^ by_wget)} differ."
-        )
+        print(f"wget -r found {len(by_wget):,} pages and peafly {len(found):,}; {len(found ^ by_wget)} differ.")
         print(f"Addresses fetched twice: {twice}")
         seconds, _ = timed(crawl_command(web))
         log = nginx.take_log()
@@ -172,9 +170,7 @@ def pages(options: argparse.Namespace, work: Path) -> bool:
     timed(crawl_command(files, options.folder, "--include", "*.html"))
     from_web, from_files = ndcg(web, options.judged), ndcg(files, options.judged)
     print(f"nDCG@{RANKS}: {from_web:.4f} from the web, {from_files:.4f} from files.")
-    return (
-        found == by_wget and kept and not (twice or bodies) and abs(from_web - from_files) <= TARGET_NDCG_GAP
-    )
+    return found == by_wget and kept and not (twice or bodies) and abs(from_web - from_files) <= TARGET_NDCG_GAP
 
 
 def long_list(options: argparse.Namespace, work: Path) -> bool:

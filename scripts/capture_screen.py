@@ -42,18 +42,14 @@ def draw(screen: pyte.Screen, theme: str) -> str:
     )
 
 
-def _draw_run(
-    x: int, y: int, cells: list[str], look: pyte.screens.Char, palette: dict[str, str]
-) -> list[str]:
+def _draw_run(x: int, y: int, cells: list[str], look: pyte.screens.Char, palette: dict[str, str]) -> list[str]:
     ink, paper = palette[look.fg], palette["background" if look.bg == "default" else look.bg]
     if look.reverse:
         ink, paper = paper, ink
     left, top, width = MARGIN + x * CELL_WIDTH, MARGIN + y * CELL_HEIGHT, len(cells) * CELL_WIDTH
     shapes = []
     if paper != palette["background"]:
-        shapes.append(
-            f'<rect x="{left:.1f}" y="{top}" width="{width:.1f}" height="{CELL_HEIGHT}" fill="{paper}"/>'
-        )
+        shapes.append(f'<rect x="{left:.1f}" y="{top}" width="{width:.1f}" height="{CELL_HEIGHT}" fill="{paper}"/>')
     inked = [number for number, cell in enumerate(cells) if cell != " "]
     if inked:
         # Some renderers drop the spaces at either end.

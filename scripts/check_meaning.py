@@ -29,9 +29,7 @@ def main() -> None:
     notes = dict(line.split("\t") for line in lines if not line.startswith("#"))
     with tempfile.TemporaryDirectory() as folder, peafly.Index(folder) as index:
         index.crawl([parser.parse_args().manuals])
-        index.add(
-            [peafly.Document(f"note:{number}", text=text) for number, text in enumerate(notes.values())]
-        )
+        index.add([peafly.Document(f"note:{number}", text=text) for number, text in enumerate(notes.values())])
         missed = [
             query
             for number, query in enumerate(notes)

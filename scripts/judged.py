@@ -37,9 +37,7 @@ def load_collection(folder: Path) -> Collection:
 def load_documents(folder: Path, postgres_html: Path | None) -> list[peafly.Document]:
     """A document's id is its location, or for a page of the PostgreSQL manual its file name."""
     if folder.name != POSTGRES:
-        return [
-            peafly.Document(row["_id"], row["title"], row["text"]) for row in _lines(folder / "corpus.jsonl")
-        ]
+        return [peafly.Document(row["_id"], row["title"], row["text"]) for row in _lines(folder / "corpus.jsonl")]
     assert postgres_html
     pages = [page for page in sorted(postgres_html.glob("*.html")) if page.name != "bookindex.html"]
     return [document for page in pages for document in read_file(str(page))]
@@ -51,9 +49,7 @@ def ids_of(hits: Iterable[peafly.Hit]) -> list[str]:
 
 def ndcg(ranking: list[str], grades: dict[str, int]) -> float:
     def gain(found: Iterable[int]) -> float:
-        return sum(
-            max(grade, 0) / math.log2(rank + 2) for rank, grade in zip(range(DEPTH), found, strict=False)
-        )
+        return sum(max(grade, 0) / math.log2(rank + 2) for rank, grade in zip(range(DEPTH), found, strict=False))
 
     return gain(grades.get(name, 0) for name in ranking) / (gain(sorted(grades.values(), reverse=True)) or 1)
 

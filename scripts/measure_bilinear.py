@@ -83,9 +83,7 @@ def measure_choice(exponent: float) -> dict[str, float]:
     chances = shape * ACTIVE / shape.sum()
     while chances.max() > 0.5 or chances.sum() < ACTIVE - 0.01:
         chances = np.minimum(chances * ACTIVE / chances.sum(), 0.5)
-    counted, fresh = (
-        (random.random((n, FEATURES)) < chances).astype(float) for n in (COUNTED_INPUTS, TRIALS)
-    )
+    counted, fresh = ((random.random((n, FEATURES)) < chances).astype(float) for n in (COUNTED_INPUTS, TRIALS))
     pairs = random.choice(FEATURES, (FEATURES * 5, 2), p=chances / chances.sum())
 
     def error(layer: Layer) -> float:

@@ -39,9 +39,7 @@ class Peafly:
 
     @property
     def env(self):
-        inherited = {
-            name: value for name, value in os.environ.items() if not name.startswith(PERSONAL_SETTINGS)
-        }
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(PERSONAL_SETTINGS)}
         return inherited | {
             "HOME": str(self.home),
             "USERPROFILE": str(self.home),

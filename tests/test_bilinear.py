@@ -100,9 +100,7 @@ def test_the_chosen_width_is_the_least_that_will_do():
     assert bilinear.width_for_interference(5, 0.125) == 1600
     assert bilinear.width_for_interference(5, 0.125, both) == 800
     width = bilinear.width_for_cosine(1000, 0.3, 0.01)
-    assert (
-        bilinear.cosine_tail(width, 0.3) <= 0.01 / math.comb(1000, 2) < bilinear.cosine_tail(width - 1, 0.3)
-    )
+    assert bilinear.cosine_tail(width, 0.3) <= 0.01 / math.comb(1000, 2) < bilinear.cosine_tail(width - 1, 0.3)
 
 
 def test_chosen_vectors_interfere_less_on_fresh_inputs(random):

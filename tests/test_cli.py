@@ -69,9 +69,7 @@ def test_further_passages_are_counted_or_shown(crawled):
 def test_unknown_options_are_words(crawled):
     assert names(crawled.json("search", "git", "push", "--force"))[0] == "git.txt"
     done = crawled("search", "water", "-never", "--plain", "--mode", "words")
-    assert [line.split(": ")[0] for line in done.stdout.splitlines()] == [
-        f"{crawled.home / 'notes' / 'garden.md'}:5"
-    ]
+    assert [line.split(": ")[0] for line in done.stdout.splitlines()] == [f"{crawled.home / 'notes' / 'garden.md'}:5"]
     assert "Left out documents with" in done.stderr and "never" in done.stderr
 
 
@@ -128,9 +126,7 @@ def test_status_why_similar_check_and_compact(crawled):
 
 
 def test_hash_reads_files_and_standard_input_alike(crawled):
-    file, piped, other = crawled.json(
-        "hash", "notes/git.txt", "-", "notes/habits.txt", input=NOTES["notes/git.txt"]
-    )
+    file, piped, other = crawled.json("hash", "notes/git.txt", "-", "notes/habits.txt", input=NOTES["notes/git.txt"])
     assert file["hash"] == piped["hash"] != other["hash"]
     assert int(file["hash"], 16).bit_count() == int(other["hash"], 16).bit_count() > 0
 
@@ -149,9 +145,7 @@ def test_stale_hits_are_marked_and_forget_removes_them(peafly):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
 def test_odd_names_and_text_stay_text(peafly):
-    latin = peafly.write(
-        os.fsdecode(b"odd/caf\xe9.txt"), "heron [bold]x[/bold] \x1b]0;title\x07 \u202eevil\n"
-    )
+    latin = peafly.write(os.fsdecode(b"odd/caf\xe9.txt"), "heron [bold]x[/bold] \x1b]0;title\x07 \u202eevil\n")
     broken = peafly.write("odd/two\nlines\x1b[2J.txt", "heron again\n")
     peafly("crawl", latin, broken)
     assert {hit["location"] for hit in peafly.json("search", "heron")} == {str(latin), str(broken)}
@@ -200,9 +194,7 @@ def test_watch_reports_each_change_and_ctrl_c_exits_130(peafly):
     peafly.write("a/one.txt", "heron")
     env = peafly.env | {"PYTHONUNBUFFERED": ""}
     command = [*peafly.command, "crawl", peafly.home / "a", "--watch", "--json"]
-    with subprocess.Popen(
-        command, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as process:
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert json.loads(process.stdout.readline())["added"] == 1
             peafly.write("a/two.txt", "egret")
@@ -245,9 +237,7 @@ def test_completion_in_a_real_shell(peafly, shell, flags, setup):
 
 @posix_only
 def test_every_example_in_the_help_finds_something_in_a_real_shell(peafly):
-    text = (
-        "Why vacuum is slow. Git push --force. The write ahead log. A postgres backup. Autovacuum. Cat food."
-    )
+    text = "Why vacuum is slow. Git push --force. The write ahead log. A postgres backup. Autovacuum. Cat food."
     peafly.write("taxes/invoice.txt", f"{text} Try ls --help.\n")
     peafly.write("taxes/garage.txt", "The car repair: a mechanic fixed the engine and the brakes.\n")
     peafly("crawl", "taxes")

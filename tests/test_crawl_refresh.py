@@ -52,9 +52,7 @@ def test_a_mailbox_that_shrinks_loses_its_old_messages(home):
 def test_odd_content_does_not_end_the_crawl(home):
     home.write("nul", mailbox(2).replace("<1@", "<\0@") + "filler " * 1000)
     for year in ("0001", "9999"):
-        date = (
-            f"Date: 1 Jan {year} 00:00:00 +1400" if year == "0001" else f"Date: 31 Dec {year} 23:59:59 -0000"
-        )
+        date = f"Date: 1 Jan {year} 00:00:00 +1400" if year == "0001" else f"Date: 31 Dec {year} 23:59:59 -0000"
         home.write(f"{year}.eml", f"From: ann@example.org\n{date}\n\nbody")
     home.write("half.json", r'{"pair": "\ud800"}')
     home.crawl()
@@ -116,9 +114,7 @@ def test_what_cannot_be_read_keeps_its_documents(home):
 def test_a_crawl_leaves_added_documents_alone(home):
     path = home.write("a.txt")
     with Writer(home.store) as writer:
-        writer.add(
-            [Document(str(home.notes / "virtual.txt"), text="added"), Document(str(path), text="mine")]
-        )
+        writer.add([Document(str(home.notes / "virtual.txt"), text="added"), Document(str(path), text="mine")])
     home.crawl()
     path.unlink()
     home.refresh()
@@ -180,8 +176,6 @@ def test_random_histories_agree_with_the_folder(home):
             continue
         if action == "refresh":
             home.refresh()
-            files = [
-                f for f in home.notes.rglob("*") if f.is_file() and forgotten.isdisjoint([f, *f.parents])
-            ]
+            files = [f for f in home.notes.rglob("*") if f.is_file() and forgotten.isdisjoint([f, *f.parents])]
             assert home.texts() == {home.name(file): file.read_text() for file in files}
             assert home.sources()[0].files == len(files)

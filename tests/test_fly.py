@@ -67,9 +67,7 @@ def test_the_classic_fly_is_the_algorithm_as_described(vocabulary, top_pieces):
     for text, cells in zip(TEXTS, bits(fly.hash(TEXTS)), strict=True):
         weights = piece_counts(encoder, text) * fly.arrays["weights"].astype(float)
         weights[np.argsort(weights, kind="stable")[:-top_pieces]] = 0
-        assert_most_active(
-            cells, weights[fly.arrays["samples"]].sum(axis=1), 24, slack=weights.sum() * 6 / 32767
-        )
+        assert_most_active(cells, weights[fly.arrays["samples"]].sum(axis=1), 24, slack=weights.sum() * 6 / 32767)
     assert np.allclose(fly.arrays["weights"], (-log_probs) ** 3, rtol=1e-5)
 
 
@@ -102,9 +100,7 @@ def test_a_text_with_words_has_exactly_n_cells_and_one_without_has_none(name):
 
 def test_a_hash_depends_on_nothing_but_the_folded_words():
     fly = Fly.load()
-    assert np.array_equal(
-        fly.hash(["Café PostgreSQL,\nopen"]), fly.hash([*TEXTS, "cafe postgresql OPEN"])[-1:]
-    )
+    assert np.array_equal(fly.hash(["Café PostgreSQL,\nopen"]), fly.hash([*TEXTS, "cafe postgresql OPEN"])[-1:])
 
 
 def test_ties_favour_no_cell(vocabulary):

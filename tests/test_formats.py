@@ -35,9 +35,7 @@ def cause(name, data):
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
 @pytest.mark.parametrize("name", ["notes.txt", "NOTES.TXT", "notes"])
 def test_one_text_saved_in_many_ways_reads_the_same(name, encoding, line_end):
     document = read(name, FRENCH.replace("\n", line_end).encode(encoding))

@@ -12,9 +12,7 @@ SCAN = "q 600 0 0 800 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q"
 OOXML = "http://schemas.openxmlformats.org"
 RELATIONSHIP = f"{OOXML}/officeDocument/2006/relationships"
 WORD = f'xmlns:w="{OOXML}/wordprocessingml/2006/main"'
-ODF = " ".join(
-    f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "text", "table")
-)
+ODF = " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "text", "table"))
 
 
 def lines(*texts):
@@ -54,8 +52,7 @@ def docx():
         {
             "_rels/.rels": f'<Relationships xmlns="{OOXML}/package/2006/relationships"><Relationship Id="a" '
             f'Type="{RELATIONSHIP}/officeDocument" Target="word/document.xml"/></Relationships>',
-            "word/document.xml": f"<w:document {WORD}><w:body>{paragraph('my_name *café*')}{row}"
-            "</w:body></w:document>",
+            "word/document.xml": f"<w:document {WORD}><w:body>{paragraph('my_name *café*')}{row}</w:body></w:document>",
             "word/header1.xml": f"<w:hdr {WORD}>{paragraph('Letterhead')}</w:hdr>",
             "docProps/core.xml": "<p><dc:title>Q&amp;A</dc:title>"
             '<dcterms:modified type="x">2024-03-05T10:00:00Z</dcterms:modified></p>',
@@ -126,8 +123,7 @@ def test_workbooks():
 def test_epub():
     book = {
         "mimetype": "application/epub+zip",
-        "META-INF/container.xml": '<container><rootfiles><rootfile full-path="a.opf"/>'
-        "</rootfiles></container>",
+        "META-INF/container.xml": '<container><rootfiles><rootfile full-path="a.opf"/></rootfiles></container>',
         "a.opf": '<package xmlns:dc="http://purl.org/dc/elements/1.1/"><metadata><dc:title>Whales</dc:title>'
         '</metadata><manifest><item id="c" href="c.xhtml" media-type="application/xhtml+xml"/></manifest>'
         '<spine><itemref idref="c"/></spine></package>',

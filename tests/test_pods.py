@@ -144,9 +144,7 @@ def test_a_site_keeps_its_urls_and_takes_no_other(peafly, index, pod):
     assert locations_in(pod) == [f"{url}/a/", f"{url}/a/more.html"]
     index.import_pod(pod)
     hits = index.search("beaver", mode="words")
-    assert {(hit.location, hit.pod) for hit in hits} == {
-        (f"{url}/a/more.html", name) for name in (None, "team")
-    }
+    assert {(hit.location, hit.pod) for hit in hits} == {(f"{url}/a/more.html", name) for name in (None, "team")}
 
 
 def test_names_that_are_not_utf8_stay_apart():

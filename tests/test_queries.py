@@ -84,9 +84,7 @@ def test_exact_queries_return_what_a_brute_force_reader_does(tmp_path, seed):
             del model[location]
     assert index.status().segments > 1
     for _ in range(120):
-        (wanted, has), (unwanted, lacks) = (
-            random_condition(chance, list(model.values()), 2) for _ in range(2)
-        )
+        (wanted, has), (unwanted, lacks) = (random_condition(chance, list(model.values()), 2) for _ in range(2))
         excludes = chance.random() < 0.3
         query = f"+{wanted} -{unwanted}" if excludes else f"+{wanted}"
         expected = {place for place, words in model.items() if has(words) and not (excludes and lacks(words))}
@@ -108,9 +106,7 @@ def test_no_string_makes_the_parser_raise(query):
 
 NOW = datetime.now()
 DOCUMENTS = [
-    Document(
-        "/home/a/Taxes/Reçu.PDF", "Tax return", "receipt for the accountant", date=datetime(2023, 12, 31, 23)
-    ),
+    Document("/home/a/Taxes/Reçu.PDF", "Tax return", "receipt for the accountant", date=datetime(2023, 12, 31, 23)),
     Document("/home/a/notes/pets.md", "Pets", "our cat has a receipt too", date=datetime(2024, 1, 1)),
     Document(
         "/home/a/notes/log.txt.gz",
@@ -120,9 +116,7 @@ DOCUMENTS = [
     ),
     Document("https://docs.example.org/guide/a.pdf?v=2", "Guide", "receipt in the guide, tax"),
     Document("https://notexample.org/", "", "receipt elsewhere"),
-    Document(
-        "/home/a/mail", "Hello", "receipt attached", "1", sender="Zoë <zoe@x.org>", recipients="bo@y.org"
-    ),
+    Document("/home/a/mail", "Hello", "receipt attached", "1", sender="Zoë <zoe@x.org>", recipients="bo@y.org"),
     Document(
         "pasted",
         text="git push --force; rm -rf; std::vector<int> in C++; foo(bar); IS NOT NULL and TypeError",

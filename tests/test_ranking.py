@@ -24,8 +24,7 @@ def random_documents(chance, count):
 
     lengths = chance.choices([0, 3, 30, 200, 900], [1, 10, 20, 5, 2], k=count)
     return [
-        Document(f"doc:{number}", text(chance.choice([0, 3])), text(length))
-        for number, length in enumerate(lengths)
+        Document(f"doc:{number}", text(chance.choice([0, 3])), text(length)) for number, length in enumerate(lengths)
     ]
 
 
@@ -35,13 +34,9 @@ def reference_scores(documents, query):
     wholes, passages = [], []
     for number, document in enumerate(documents):
         title, words = document.title.split(), document.text.split()
-        ends = np.cumsum(
-            batch.passages[batch.field_passages[number] : batch.field_passages[number + 1], POSITIONS]
-        )
+        ends = np.cumsum(batch.passages[batch.field_passages[number] : batch.field_passages[number + 1], POSITIONS])
         wholes.append((number, title, title + words))
-        passages += [
-            (number, title, title + words[start:end]) for start, end in zip([0, *ends], ends, strict=False)
-        ]
+        passages += [(number, title, title + words[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
     held = np.array([sum(term in words for _, _, words in wholes) for term in query])
     rarities = np.log(1 + (len(documents) - held + 0.5) / (held + 0.5))
     best = []
@@ -67,9 +62,7 @@ def corpus(tmp_path_factory):
     for piece in (shuffled[:1100] + stale, shuffled[1100:1490], shuffled[1490:]):
         in_pieces.add(piece)
     assert in_pieces.status().segments > 1
-    queries = [
-        list(dict.fromkeys(chance.choices(VOCABULARY, np.sqrt(ZIPF), k=k))) for k in (1, 2, 3, 5, 12) * 8
-    ]
+    queries = [list(dict.fromkeys(chance.choices(VOCABULARY, np.sqrt(ZIPF), k=k))) for k in (1, 2, 3, 5, 12) * 8]
     return documents, at_once, in_pieces, queries
 
 
@@ -101,9 +94,7 @@ def test_scores_do_not_depend_on_how_the_index_was_built(corpus, mode):
     _, at_once, in_pieces, queries = corpus
     # The everyday words make the fly take part.
     texts = [" ".join(query) + " river bank water flow" * len(query) for query in queries]
-    for one, other in zip(
-        at_once.search_many(texts, mode=mode), in_pieces.search_many(texts, mode=mode), strict=True
-    ):
+    for one, other in zip(at_once.search_many(texts, mode=mode), in_pieces.search_many(texts, mode=mode), strict=True):
         assert ranking(one) == ranking(other)
 
 
@@ -117,13 +108,9 @@ def test_threads_get_the_answers_of_one(corpus):
 FILLER = "Nothing of note happens on this line, which only takes up room.\n"
 NOTES = [
     Document("/notes/garage.md", "Monday", "The battery is dead, so the truck's engine needs jumper cables."),
-    Document(
-        "/notes/kitchen.md", "Soup", "Chop the onions and carrots, and let the broth simmer for an hour."
-    ),
+    Document("/notes/kitchen.md", "Soup", "Chop the onions and carrots, and let the broth simmer for an hour."),
     Document("/notes/invoice_2024.txt", text="Amount due on receipt.", date=datetime(2024, 3, 1)),
-    Document(
-        "/notes/long.txt", text=FILLER * 100 + "Ünïcödé \t  zebra crossing\n" + FILLER * 100 + "a zebra\n"
-    ),
+    Document("/notes/long.txt", text=FILLER * 100 + "Ünïcödé \t  zebra crossing\n" + FILLER * 100 + "a zebra\n"),
     Document("/notes/paper.pdf", text=f"{FILLER * 40}\f\f{FILLER}the quasar\f", numbering="pages"),
     Document("/notes/page.html", text="a pulsar", numbering=None),
     Document(
@@ -203,9 +190,7 @@ def test_the_parts_of_a_score_add_up_to_it(notes, mode):
 
 def test_word_order_counts(tmp_path):
     index = Index(tmp_path)
-    index.add(
-        [Document("a", text="the man bites the dog today"), Document("b", text="the dog bites the man today")]
-    )
+    index.add([Document("a", text="the man bites the dog today"), Document("b", text="the dog bites the man today")])
     assert [index.search(query)[0].location for query in ("man bites", "dog bites")] == ["a", "b"]
 
 
@@ -213,9 +198,7 @@ def test_similar_takes_a_document_a_file_or_a_text(notes, tmp_path):
     recipe = tmp_path / "stew.txt"
     recipe.write_text("Cook potatoes and garlic in a pot of stock until tender.")
     assert (
-        notes.similar(recipe)[0].location
-        == notes.similar(text=recipe.read_text())[0].location
-        == "/notes/kitchen.md"
+        notes.similar(recipe)[0].location == notes.similar(text=recipe.read_text())[0].location == "/notes/kitchen.md"
     )
     assert [hit.location for hit in notes.similar("/notes/long.txt", 2)] in (
         ["/notes/paper.pdf", "/notes/diary.txt"],

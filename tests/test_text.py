@@ -46,9 +46,7 @@ def test_positions_are_those_of_a_regular_expression(pieces):
     text = "".join(pieces)
     expected = [word.encode()[:255] for word in re.findall(r"[^\W_]+", text)]
     data = text.encode()
-    assert [
-        data[word_start(word) : word_end(word)] for word in scan(data) if takes_position(word)
-    ] == expected
+    assert [data[word_start(word) : word_end(word)] for word in scan(data) if takes_position(word)] == expected
 
 
 @settings(max_examples=200, derandomize=True, deadline=None)

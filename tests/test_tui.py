@@ -17,9 +17,7 @@ CODE = "".join(
     f"def step_{number}():\n    return '{'walrus' if number in (40, 90) else 'nothing'} {number}'\n\n"
     for number in range(100)
 )
-STAND_IN = (
-    f"#!{sys.executable} -S\nimport sys, json\nprint(json.dumps(sys.argv), file=open('launched', 'a'))\n"
-)
+STAND_IN = f"#!{sys.executable} -S\nimport sys, json\nprint(json.dumps(sys.argv), file=open('launched', 'a'))\n"
 
 
 def control(letter):
@@ -40,9 +38,7 @@ def crawled(new_peafly):
     peafly.write("notes/-rf", "A capybara.\n")
     peafly.write("notes/gone.txt", "A dodo.\n")
     peafly.write("notes/page.html", "<title>Page</title><p>A narwhal.</p>")
-    peafly.write(
-        "notes/wild.md", "# [red]Wild[/red] \u202eשלום\n\nA yak \x1b[2J\x1b]0;owned\x07 " + "漢字" * 90 + "\n"
-    )
+    peafly.write("notes/wild.md", "# [red]Wild[/red] \u202eשלום\n\nA yak \x1b[2J\x1b]0;owned\x07 " + "漢字" * 90 + "\n")
     for program in ("edit", "xdg-open", "open"):
         peafly.write(f"bin/{program}", STAND_IN).chmod(0o755)
     peafly("crawl", "notes")
@@ -129,9 +125,7 @@ def test_moving_by_keys_and_mouse(crawled):
         assert base64.b64encode(bytes(crawled.home / "notes" / birds[25])) in terminal.received
         press(terminal, control("s"), "similar  1 of", f"Like {birds[25]}")
         press(terminal, ESCAPE, "words  26 of 30")
-        press(
-            terminal, control("w") + "\x1b[200~number07\n\x1b[2J\x1b[201~", "> number07 ␛[2J", "▌ bird07.txt"
-        )
+        press(terminal, control("w") + "\x1b[200~number07\n\x1b[2J\x1b[201~", "> number07 ␛[2J", "▌ bird07.txt")
 
 
 def test_hits_open_as_files_or_not_at_all(crawled):
@@ -161,9 +155,7 @@ def test_wild_text_breaks_no_layout_and_a_missing_editor_is_a_message(crawled):
 
 @pytest.mark.parametrize(("key", "status"), [(ENTER, 0), (control("c"), 130)])
 def test_print_writes_only_the_choice_to_stdout(crawled, key, status):
-    with start(
-        crawled, "tui", "--print", "aardvark", stdout=subprocess.PIPE, env={"NO_COLOR": "1"}
-    ) as terminal:
+    with start(crawled, "tui", "--print", "aardvark", stdout=subprocess.PIPE, env={"NO_COLOR": "1"}) as terminal:
         terminal.wait_for("An aardvark", "match 1/1")
         assert {cell.fg for row in terminal.screen.buffer.values() for cell in row.values()} == {"default"}
         terminal.send(key)

@@ -13,9 +13,7 @@ from peafly.tui.worker import Worker
 
 def hit(location="", line=None, page=None, start=0):
     passages = [SimpleNamespace(start=start)]
-    return SimpleNamespace(
-        location=str(location), line=line, page=page, pod=None, snippet="needle", passages=passages
-    )
+    return SimpleNamespace(location=str(location), line=line, page=page, pod=None, snippet="needle", passages=passages)
 
 
 def lines(rows):
@@ -45,9 +43,7 @@ def test_a_slow_job_blocks_no_one_and_only_the_newest_follows_it():
 @pytest.mark.parametrize("seed", range(8))
 def test_scrolling_shows_every_character_once_in_both_directions(seed):
     choose = random.Random(seed).choice
-    lengths = [
-        choose([0, 1, 50, BLOCK - 1, BLOCK, BLOCK + 1, 2 * BLOCK - 1, 2 * BLOCK + 9]) for _ in range(5)
-    ]
+    lengths = [choose([0, 1, 50, BLOCK - 1, BLOCK, BLOCK + 1, 2 * BLOCK - 1, 2 * BLOCK + 9]) for _ in range(5)]
     text = "\n".join("".join(choose("abcé漢") for _ in range(length)) for length in lengths) + "\nneedle"
     start = text.index("needle")
     document = Document("x", text=text, numbering=None)

@@ -27,9 +27,7 @@ def test_a_site_is_followed_within_its_folder_and_through_its_sitemaps(network, 
     server = network.serve(
         {
             "/guide": redirect("/guide/"),
-            "/guide/": page(
-                "front", "a", "../blog/", "/guidebook", other.url + "/guide/x", "mailto:a@b.test"
-            ),
+            "/guide/": page("front", "a", "../blog/", "/guidebook", other.url + "/guide/x", "mailto:a@b.test"),
             "/guide/a": page("alpha", "b", head='<base href="/guide/deep/">'),
             "/guide/deep/b": page("beta"),
             "/guide/unlinked": page("gamma"),
@@ -69,9 +67,7 @@ def test_list_lines_are_fetched_alone_until_a_depth_is_given(network, memory):
     assert set(memory.crawl(server.url + "/p", is_list=True, depth=1).texts) == {"/p", "/pp"}
 
 
-@pytest.mark.parametrize(
-    ("option", "value", "pages"), [("depth", 0, 1), ("depth", 2, 3), ("max_pages", 4, 4)]
-)
+@pytest.mark.parametrize(("option", "value", "pages"), [("depth", 0, 1), ("depth", 2, 3), ("max_pages", 4, 4)])
 def test_a_limit_holds_and_is_said(network, memory, option, value, pages):
     server = network.serve(chain(9))
     for _ in range(2):
@@ -132,9 +128,7 @@ def test_a_wrong_canonical_link_loses_no_page(network, memory):
         "/d/slash/": page("names its own redirect", head=canonical("/d/slash")),
     }
     circle = {"/d/x": page("circle", head=canonical("y")), "/d/y": page("circle", head=canonical("x"))}
-    server = network.serve(
-        {"/d/": page("front", *pages, "x"), "/d/slash": redirect("/d/slash/")} | pages | circle
-    )
+    server = network.serve({"/d/": page("front", *pages, "x"), "/d/slash": redirect("/d/slash/")} | pages | circle)
     texts = memory.crawl(server.url + "/d/").texts
     assert set(texts) - set(circle) == {"/d/", *pages}
     assert list(texts.values()).count("circle") == 1
@@ -142,9 +136,7 @@ def test_a_wrong_canonical_link_loses_no_page(network, memory):
 
 
 def test_a_copy_comes_in_when_its_original_goes(network, memory):
-    server = network.serve(
-        {"/": page("front", "b"), "/a": page("text"), "/b": page("text", head=canonical("a"))}
-    )
+    server = network.serve({"/": page("front", "b"), "/a": page("text"), "/b": page("text", head=canonical("a"))})
     assert set(memory.crawl(server.url).texts) == {"/", "/a"}
     del server.pages["/a"]
     assert set(memory.crawl(server.url).texts) == {"/", "/b"}

@@ -33,9 +33,7 @@ def test_an_address_has_one_form(typed, normal):
     assert urls.normalise(normal) == normal
 
 
-@pytest.mark.parametrize(
-    "typed", ["https://ann:p%40ss@a.test/x", "https://ann:p@ss@a.test/x", "ann:p@ss@a.test/x"]
-)
+@pytest.mark.parametrize("typed", ["https://ann:p%40ss@a.test/x", "https://ann:p@ss@a.test/x", "ann:p@ss@a.test/x"])
 def test_a_login_is_split_off(typed):
     assert urls.read_typed(typed) == ("https://a.test/x", "Basic YW5uOnBAc3M=")
 

@@ -50,9 +50,7 @@ def redirect(location, status=301):
 def sitemap(*locations, kind="urlset"):
     entry = "url" if kind == "urlset" else "sitemap"
     entries = "".join(f"<{entry}><loc>{location}</loc></{entry}>" for location in locations)
-    return plain(
-        f'<{kind} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</{kind}>', "text/xml"
-    )
+    return plain(f'<{kind} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</{kind}>', "text/xml")
 
 
 def in_turn(*answers):

@@ -64,9 +64,7 @@ def chosen_layer(together: ArrayLike, width: int, *, seed: int = 0) -> Layer:
         gradient = _error_gradient(weights, active.astype(float), np.column_stack(divmod(drawn, len(counts))))
         mean += (1 - MEAN_MEMORY) * (gradient - mean)
         square += (1 - SQUARE_MEMORY) * (gradient**2 - square)
-        size = (
-            FIRST_STEP_SIZE * (1 - step / STEPS) * (1 - SQUARE_MEMORY**step) ** 0.5 / (1 - MEAN_MEMORY**step)
-        )
+        size = FIRST_STEP_SIZE * (1 - step / STEPS) * (1 - SQUARE_MEMORY**step) ** 0.5 / (1 - MEAN_MEMORY**step)
         weights -= size * mean / (np.sqrt(square) + np.finfo(float).eps)
     return Layer(weights[0].T, weights[1].T)
 

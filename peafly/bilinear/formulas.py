@@ -22,9 +22,7 @@ def interference(active: int, width: int, gate: Gate | None = None) -> float:
 def width_for_interference(active: int, error: float, gate: Gate | None = None) -> int:
     """The least width whose `interference` is at most `error`."""
     _require_positive(error=error)
-    return bisect.bisect_left(
-        range(sys.maxsize), True, 1, key=lambda d: interference(active, d, gate) <= error
-    )
+    return bisect.bisect_left(range(sys.maxsize), True, 1, key=lambda d: interference(active, d, gate) <= error)
 
 
 def cosine_tail(width: int, cosine: float) -> float:

@@ -65,9 +65,7 @@ def checked_pairs(pairs: ArrayLike, features: int) -> I64:
     if numbers.shape[-1:] != (2,) or numbers.dtype.kind not in "iu":
         raise InputError("Give each pair as two feature numbers, as in [(0, 1), (2, 3)].")
     if ((numbers < 0) | (numbers >= features)).any():
-        raise InputError(
-            f"A pair names a feature that the layer lacks. Use numbers from 0 to {features - 1}."
-        )
+        raise InputError(f"A pair names a feature that the layer lacks. Use numbers from 0 to {features - 1}.")
     return numbers.astype(np.int64)
 
 

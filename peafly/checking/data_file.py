@@ -73,8 +73,6 @@ class DataFile:
     def bundle_starts(self) -> list[int]:
         """Every place where a segment starts, or once did."""
         pages, page_bytes = self._pages.count, self._pages.page_bytes
-        openings = self._pages.data[: pages * page_bytes].reshape(pages, page_bytes)[
-            :, LEAD : LEAD + len(MAGIC)
-        ]
+        openings = self._pages.data[: pages * page_bytes].reshape(pages, page_bytes)[:, LEAD : LEAD + len(MAGIC)]
         found = np.flatnonzero((openings == np.frombuffer(MAGIC, np.uint8)).all(axis=1))
         return (found * page_bytes + LEAD).tolist()

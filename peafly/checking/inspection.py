@@ -95,9 +95,7 @@ def _inspect_table(file: DataFile, manifest: Manifest, table: str, remains: Rema
     for key in file.tree:
         if key.startswith(letter) and is_sealed(key, value := bytes(file.value(key) or b"")):
             buckets[key[: schema.BUCKET_KEY_BYTES]][key] = value
-    broken = {
-        name for name in {*buckets, *manifest.buckets(table)} if _tally(buckets[name]) != manifest.tally(name)
-    }
+    broken = {name for name in {*buckets, *manifest.buckets(table)} if _tally(buckets[name]) != manifest.tally(name)}
     strays: dict[bytes, dict[bytes, set[bytes]]] = defaultdict(dict)
     if broken:
         remains.problems.append(f"the records of {table if table != 'forgotten' else 'what was forgotten'}")
@@ -116,9 +114,7 @@ def _mended(bucket: Bucket, strays: dict[bytes, set[bytes]], tally: int) -> Buck
     """LMDB copies a page to change it, so a lost record often lies unchanged in a page that is out of use."""
     missing = [key for key in strays if key not in bucket]
     wanted = tally - _tally(bucket)
-    for guess in itertools.islice(
-        itertools.product(*([*strays[key], None] for key in missing)), MOST_GUESSES
-    ):
+    for guess in itertools.islice(itertools.product(*([*strays[key], None] for key in missing)), MOST_GUESSES):
         found = {key: value for key, value in zip(missing, guess, strict=True) if value}
         if _tally(found) == wanted:
             return bucket | found

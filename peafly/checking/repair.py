@@ -103,9 +103,7 @@ def _restore_segment(writer: Writer, found: FoundSegment, names: list[str], repo
             break
     else:
         live = np.ones(wreck.document_count, bool)
-        report.lost.append(
-            f"the deletions from segment {found.listed.id}. Deleted documents may be back until a crawl"
-        )
+        report.lost.append(f"the deletions from segment {found.listed.id}. Deleted documents may be back until a crawl")
     for document, origin in wreck.salvage(np.flatnonzero(live).tolist(), names):
         writer.add((document,), origin.namespace, origin.crawled)
     if not found.is_intact:

@@ -40,11 +40,7 @@ def _start_progress(bar: ExitStack) -> "OnProgress":
 def _tell(report: "CrawlReport", json: bool, in_full: bool = True) -> None:
     if json:
         print_json({**asdict(report), "skipped": dict(report.skipped)})
-    read = (
-        f"Read {size(report.bytes_read)} into {count(report.documents, 'document')}"
-        if report.documents
-        else "Done"
-    )
+    read = f"Read {size(report.bytes_read)} into {count(report.documents, 'document')}" if report.documents else "Done"
     say(
         f"{read} in {report.seconds:.1f} s: {report.added:,} added, {report.updated:,} updated, "
         f"{report.removed:,} removed, {report.unchanged:,} unchanged.",

@@ -25,9 +25,7 @@ def draw_entry(group: list["Hit"], freshness: str, console: Console) -> Text:
     lines = [hits.title(hit, freshness, console.width if console.is_terminal else MAX_COLUMNS), heading]
     for number, shown in enumerate(hit.passages):
         label = "" if not number else f"{where}: " if (where := hits.position(shown)) else "… "
-        lines += _indented(
-            Text.assemble((label, hits.PLACE), hits.lit(shown.snippet, shown.highlights)), console
-        )
+        lines += _indented(Text.assemble((label, hits.PLACE), hits.lit(shown.snippet, shown.highlights)), console)
     if hit.more:
         lines.append(Text(INDENT + hits.more_passages(hit), hits.QUIET))
     lines += [Text.assemble((f"{INDENT}also in ", hits.QUIET), _link(copy, console)) for copy in copies]

@@ -17,9 +17,7 @@ if TYPE_CHECKING:
 
 
 def hash(
-    files: Annotated[
-        list[str] | None, typer.Argument(metavar="FILE|-", description="Default: standard input.")
-    ] = None,
+    files: Annotated[list[str] | None, typer.Argument(metavar="FILE|-", description="Default: standard input.")] = None,
     fly_name: Annotated[
         str | None,
         typer.Option("--fly", metavar="FLY", description="learned, classic or a file. Default: the index's."),
@@ -34,9 +32,7 @@ def hash(
     for name in files or [STANDARD_INPUT]:
         digits = fly.hash([text_of(name)])[0].tobytes().hex()
         if json:
-            print_json(
-                {"location": name if name == STANDARD_INPUT else os.path.abspath(name), "hash": digits}
-            )
+            print_json({"location": name if name == STANDARD_INPUT else os.path.abspath(name), "hash": digits})
         else:
             print_line(f"{digits}  {name}")
 
@@ -52,9 +48,7 @@ def _choose_fly(name: str | None, folder: str | None) -> "Fly":
 
 
 def train(
-    sources: Annotated[
-        list[str], typer.Argument(metavar="SOURCE", description="Folders and files to learn from.")
-    ],
+    sources: Annotated[list[str], typer.Argument(metavar="SOURCE", description="Folders and files to learn from.")],
     out: Annotated[str, typer.Option(metavar="FLY", description="The file to write.")],
     classic: Annotated[
         bool, typer.Option("--classic", description="Learn only a vocabulary, for a classic fly.")

@@ -21,14 +21,10 @@ Plain = Annotated[bool, typer.Option("--plain", description="Print path:line: sn
 
 
 def search(
-    words: Annotated[
-        list[str] | None, typer.Argument(metavar="QUERY", description="What to look for.")
-    ] = None,
+    words: Annotated[list[str] | None, typer.Argument(metavar="QUERY", description="What to look for.")] = None,
     limit: Limit = 10,
     mode: ModeOption = Mode.hybrid,
-    passages: Annotated[
-        int, typer.Option(ge=1, metavar="N", description="Show up to N passages of each hit.")
-    ] = 1,
+    passages: Annotated[int, typer.Option(ge=1, metavar="N", description="Show up to N passages of each hit.")] = 1,
     sort: Annotated[Order, typer.Option(description="Best first, or newest first.")] = Order.score,
     literal: Annotated[bool, typer.Option("--literal", description="Read no syntax in the query.")] = False,
     explain: Annotated[bool, typer.Option("--explain", description="Show the parts of each score.")] = False,

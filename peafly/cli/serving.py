@@ -17,9 +17,7 @@ if TYPE_CHECKING:
 
 
 def tui(
-    words: Annotated[
-        list[str] | None, typer.Argument(metavar="QUERY", description="The query to start with.")
-    ] = None,
+    words: Annotated[list[str] | None, typer.Argument(metavar="QUERY", description="The query to start with.")] = None,
     mode: ModeOption = Mode.hybrid,
     choosing: Annotated[
         bool, typer.Option("--print", description="Print the chosen location instead of opening it.")

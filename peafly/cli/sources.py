@@ -21,9 +21,7 @@ def crawl(
     ] = None,
     urls: Annotated[
         str | None,
-        typer.Option(
-            metavar="FILE", description="A list of URLs or exported bookmarks; - is standard input."
-        ),
+        typer.Option(metavar="FILE", description="A list of URLs or exported bookmarks; - is standard input."),
     ] = None,
     watch: Annotated[bool, typer.Option("--watch", description="Go on refreshing as files change.")] = False,
     include: Annotated[
@@ -34,19 +32,13 @@ def crawl(
         list[str] | None,
         typer.Option(description="Leave out what matches. May be repeated; '' clears.", metavar="GLOB"),
     ] = None,
-    hidden: Annotated[
-        bool | None, typer.Option("--hidden/--no-hidden", description="Take hidden files too.")
-    ] = None,
+    hidden: Annotated[bool | None, typer.Option("--hidden/--no-hidden", description="Take hidden files too.")] = None,
     no_ignore: Annotated[
         bool | None,
         typer.Option("--no-ignore/--ignore", description="Take what .gitignore and the like name too."),
     ] = None,
-    depth: Annotated[
-        int | None, typer.Option(description="Follow links this many steps.", metavar="N", ge=0)
-    ] = None,
-    max_pages: Annotated[
-        int | None, typer.Option(description="Stop after this many pages.", metavar="N", ge=1)
-    ] = None,
+    depth: Annotated[int | None, typer.Option(description="Follow links this many steps.", metavar="N", ge=0)] = None,
+    max_pages: Annotated[int | None, typer.Option(description="Stop after this many pages.", metavar="N", ge=1)] = None,
     delay: Annotated[
         float | None,
         typer.Option(description="The pause between requests to a host.", metavar="SECONDS", ge=0),

@@ -43,8 +43,7 @@ class Cluster:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise ClusterError(
-                f"Cannot reach a Dask scheduler at {address} ({error}). "
-                "Check the address, or start one: dask scheduler"
+                f"Cannot reach a Dask scheduler at {address} ({error}). Check the address, or start one: dask scheduler"
             ) from None
 
     def __enter__(self) -> Self:
@@ -73,8 +72,7 @@ class Cluster:
             for path in missing:
                 if os.path.isfile(path):
                     raise ClusterError(
-                        f"The worker at {worker} cannot see {path}. "
-                        "Mount the source at the same path on every worker."
+                        f"The worker at {worker} cannot see {path}. Mount the source at the same path on every worker."
                     )
 
     def map(self, function: Callable[[Task, ReaderPool], Result], tasks: Iterable[Task]) -> Iterator[Result]:
@@ -118,9 +116,7 @@ class Cluster:
             if stamp not in self._recipes:
                 # Scattered data would be lost with its worker. A task's result is computed again.
                 with warnings.catch_warnings(action="ignore", category=UserWarning):
-                    self._recipes[stamp] = self._client.submit(
-                        partial(pickle.loads, pickle.dumps(recipe)), pure=False
-                    )
+                    self._recipes[stamp] = self._client.submit(partial(pickle.loads, pickle.dumps(recipe)), pure=False)
         recipes = [self._recipes[stamp] for stamp in pickler.recipes]
         return self._client.submit(_run_task, peafly.__version__, message.getvalue(), *recipes, pure=False)
 
@@ -158,9 +154,7 @@ class Cluster:
 
 
 def _other_version(worker: str, theirs: str, ours: str) -> ClusterError:
-    return ClusterError(
-        f"{worker} has peafly version {theirs}, not {ours}. Install the same version everywhere."
-    )
+    return ClusterError(f"{worker} has peafly version {theirs}, not {ours}. Install the same version everywhere.")
 
 
 def _unseen(paths: list[str]) -> list[str]:

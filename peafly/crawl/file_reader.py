@@ -52,10 +52,7 @@ def _make_storable(document: Document) -> None:
     """The writer would end the crawl over a NUL in a key, or a text that outgrows the limit as UTF-8."""
     document.part = document.part and document.part.replace("\0", " ")
     text = document.text
-    if (
-        len(text) * _MOST_BYTES_PER_CHARACTER > MAX_TEXT_BYTES
-        and len(text.encode(errors="replace")) > MAX_TEXT_BYTES
-    ):
+    if len(text) * _MOST_BYTES_PER_CHARACTER > MAX_TEXT_BYTES and len(text.encode(errors="replace")) > MAX_TEXT_BYTES:
         raise too_large(MAX_TEXT_BYTES)
 
 

@@ -70,9 +70,7 @@ def _prepare_list(view: View, writer: Writer, source: str) -> tuple[str, Doomed,
     return source, lambda entry: _is_crawled(entry) and goes(entry.location), [source]
 
 
-def _prepare_url(
-    view: View, writer: Writer, sources: dict[str, Source], typed: str
-) -> tuple[str, Doomed, list[str]]:
+def _prepare_url(view: View, writer: Writer, sources: dict[str, Source], typed: str) -> tuple[str, Doomed, list[str]]:
     from peafly.crawl import sites
 
     url = sites.canonical(typed)
@@ -80,9 +78,7 @@ def _prepare_url(
     def is_named(location: str) -> bool:
         return location in (typed, url) or (url.endswith("/") and location.startswith(url))
 
-    dropped = [
-        source.location for source in sources.values() if source.kind == "site" and is_named(source.location)
-    ]
+    dropped = [source.location for source in sources.values() if source.kind == "site" and is_named(source.location)]
     was_met = sites.why(view, url).source is not None
     if not (dropped or was_met or any(is_named(entry.location) for entry in view.entries())):
         raise _unknown(url)
@@ -95,9 +91,7 @@ def _prepare_url(
     )
 
 
-def _prepare_path(
-    view: View, writer: Writer, sources: dict[str, Source], typed: str
-) -> tuple[str, Doomed, list[str]]:
+def _prepare_path(view: View, writer: Writer, sources: dict[str, Source], typed: str) -> tuple[str, Doomed, list[str]]:
     # Forgetting a link must also forget its target: the text that the user wants gone is there.
     paths = {link_path(typed), true_path(typed)}
 
@@ -111,9 +105,7 @@ def _prepare_path(
     dropped = sorted(filter(is_named, roots))
     files = {file for file, _ in view.items(FILES) if is_or_links_to_named(file)}
     could_be_crawled = any(os.path.lexists(path) and not roots.isdisjoint(lineage(path)) for path in paths)
-    if not (
-        dropped or files or could_be_crawled or any(is_named(entry.location) for entry in view.entries())
-    ):
+    if not (dropped or files or could_be_crawled or any(is_named(entry.location) for entry in view.entries())):
         raise _unknown(typed)
     for file in files:
         writer.delete(FILES, file)
@@ -144,6 +136,4 @@ def _strike_names(view: View, writer: Writer, paths: set[str]) -> None:
 
 
 def _unknown(location: str) -> InputError:
-    return InputError(
-        f"{location} is not in the index, so nothing was forgotten. For the sources: peafly status"
-    )
+    return InputError(f"{location} is not in the index, so nothing was forgotten. For the sources: peafly status")

@@ -69,9 +69,7 @@ def enter_file(folder: FolderRecord, name: str, file: FileRecord) -> None:
         folder["problems"][name] = [file["cause"], file["documents"]]
 
 
-def records_below(
-    view: View, folder: str, stop_at: Container[str] = ()
-) -> Iterator[tuple[str, FolderRecord]]:
+def records_below(view: View, folder: str, stop_at: Container[str] = ()) -> Iterator[tuple[str, FolderRecord]]:
     """The records of a folder and of those that were reached through it, which other sources are not.
 
     A folder that has been empty since it was found has no record.

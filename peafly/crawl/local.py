@@ -43,9 +43,7 @@ def refresh_folders(crawl: Crawl, rules: Rules, folders: Mapping[str, bool]) -> 
             survey.walk(folder, deep=folders[folder])
     plan = survey.plan
     if crawl.cluster and plan.jobs:
-        one_per_source = {
-            rules.source_of(folder): job for folder, job in {j.folder: j for j in plan.jobs}.items()
-        }
+        one_per_source = {rules.source_of(folder): job for folder, job in {j.folder: j for j in plan.jobs}.items()}
         crawl.cluster.require_files([job.path for job in one_per_source.values()])
     _write_records(crawl, plan)
     if plan.jobs:

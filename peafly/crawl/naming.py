@@ -45,9 +45,7 @@ def name_sources(store: Store, sources: Location | Sequence[Location], urls: Loc
     return named
 
 
-def remember(
-    run: Crawl, known: dict[str, Source], named: list[Source], given: Mapping[str, Any]
-) -> list[Source]:
+def remember(run: Crawl, known: dict[str, Source], named: list[Source], given: Mapping[str, Any]) -> list[Source]:
     """Add the named sources to `known`. Return those to refresh, which include the sources inside them."""
     wanted: set[str] = set()
     new_files = []
@@ -86,9 +84,7 @@ def adjust_all(known: dict[str, Source], given: Mapping[str, Any]) -> list[Sourc
     return list(known.values())
 
 
-def _add(
-    run: Crawl, rules: Rules, known: dict[str, Source], source: Source, given: Mapping[str, Any]
-) -> None:
+def _add(run: Crawl, rules: Rules, known: dict[str, Source], source: Source, given: Mapping[str, Any]) -> None:
     old = known.get(source.location, source)
     source.options = _with_options(source, old.options, given)
     if source.kind == "path" and (barred := rules.refuse_source(source.location, source.options)):

@@ -38,8 +38,7 @@ CRASHED = "reader crashed"
 _WATCH_SECONDS = 0.1
 _PIPE_BYTES = 2**20
 _START = (
-    "import sys; sys.path[:] = sys.argv[2:]; "
-    "from peafly.crawl.reader_process import serve; serve(int(sys.argv[1]))"
+    "import sys; sys.path[:] = sys.argv[2:]; from peafly.crawl.reader_process import serve; serve(int(sys.argv[1]))"
 )
 
 
@@ -107,9 +106,7 @@ class _Reader:
 class ReaderPool:
     """Runs module-level functions in up to `size` processes, which start when first needed. Thread-safe."""
 
-    def __init__(
-        self, size: int | None = None, seconds: float = MAX_SECONDS, memory: int = MAX_MEMORY
-    ) -> None:
+    def __init__(self, size: int | None = None, seconds: float = MAX_SECONDS, memory: int = MAX_MEMORY) -> None:
         self.size = size or min(usable_cores(), MAX_READERS)
         self._seconds, self._memory = seconds, memory
         self._slots = threading.Semaphore(self.size)

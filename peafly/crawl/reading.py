@@ -149,9 +149,7 @@ def build_batch(task: tuple[list[Job], Recipe], pool: ReaderPool) -> Delivery:
 
 def _memory_for(job: Job) -> int:
     need = size_in(job.stamp) * _MEMORY_PER_BYTE
-    return (
-        min(need, _PIECEMEAL_MEMORY) if (job.name or job.folder).lower().endswith(_READ_PIECEMEAL) else need
-    )
+    return min(need, _PIECEMEAL_MEMORY) if (job.name or job.folder).lower().endswith(_READ_PIECEMEAL) else need
 
 
 def _weight(jobs: Iterable[Job]) -> int:

@@ -58,9 +58,7 @@ def crawl(
         require_index(store)
     with open_crawl(store, cluster, progress, on_wait, fly, language) as (run, known):
         if not (named or fly or language) and all(source.kind == "pod" for source in known.values()):
-            run.report.notices.append(
-                "There is no source to refresh. Name one, as in: peafly crawl ~/Documents"
-            )
+            run.report.notices.append("There is no source to refresh. Name one, as in: peafly crawl ~/Documents")
         chosen = remember(run, known, named, given) if named else adjust_all(known, given)
         run.writer.checkpoint()
         if paths := [source for source in chosen if source.kind == "path"]:

@@ -97,11 +97,7 @@ class Survey:
             listing = list_folder(self._rules, place)
             if isinstance(listing, Barred):
                 return Listing(left_out={ITSELF: listing.exclusion})
-            if (
-                listing.empty
-                and (old["files"] or old["folders"])
-                and old["anchor"] not in (None, identity(path))
-            ):
+            if listing.empty and (old["files"] or old["folders"]) and old["anchor"] not in (None, identity(path)):
                 self._keep(path, UNMOUNTED)
                 return None
         except (FileNotFoundError, NotADirectoryError):
@@ -159,9 +155,7 @@ class Survey:
     def _compare_files(self, path: str, listing: Listing, old: FolderRecord, new: FolderRecord) -> None:
         stamps = old["files"]
         new["problems"] = {
-            name: problem
-            for name, problem in old["problems"].items()
-            if listing.files.get(name) == stamps[name]
+            name: problem for name, problem in old["problems"].items() if listing.files.get(name) == stamps[name]
         }
         for name in stamps.keys() - listing.files.keys():
             self._drop_file(path_in(path, name), is_source=name == ITSELF)

@@ -52,9 +52,7 @@ def watch(
                 yield report
 
 
-def _refresh(
-    store: Store, folders: dict[str, bool] | None, on_wait: Callable[[str], None] | None
-) -> CrawlReport:
+def _refresh(store: Store, folders: dict[str, bool] | None, on_wait: Callable[[str], None] | None) -> CrawlReport:
     with open_crawl(store, on_wait=on_wait) as (run, known):
         rules = rules_of(known, run.forgotten, store)
         if folders is None:

@@ -136,9 +136,7 @@ class Watcher:
     def _look_at_sources(self) -> dict[str, object]:
         """This changes when a source is added, forgotten, given other options, plugged in or unplugged."""
         sources = known_sources(self._store).values()
-        return {
-            each.location: (each.options, identity(each.location)) for each in sources if each.kind == "path"
-        }
+        return {each.location: (each.options, identity(each.location)) for each in sources if each.kind == "path"}
 
 
 def _can_watch(folder: str) -> bool:

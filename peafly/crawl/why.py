@@ -71,9 +71,7 @@ def _why_added(view: View, *locations: str) -> Verdict | None:
     for entry in view.entries():
         if entry.location in locations and (entry.namespace or not entry.crawled):
             origin = f"imported with the pod {entry.namespace}" if entry.namespace else "added by a program"
-            return Verdict(
-                entry.location, True, f"is indexed: it was {origin}.", source=entry.namespace or None
-            )
+            return Verdict(entry.location, True, f"is indexed: it was {origin}.", source=entry.namespace or None)
     return None
 
 
@@ -102,9 +100,7 @@ def _why_path(view: View, rules: Rules, sources: dict[str, Source], location: st
     if barred := _barring(rules, path):
         if barred.exclusion.cause == listing.INSIDE_LINK:
             target = _why_path(view, rules, sources, true_path(path))
-            return replace(
-                target, location=path, reason=f"is a link to {target.location}, which {target.reason}"
-            )
+            return replace(target, location=path, reason=f"is a link to {target.location}, which {target.reason}")
         return _left_out(path, source, barred)
     absent = Verdict(path, False, "does not exist, and is not in the index.", source=source)
     if source is None:
@@ -113,9 +109,7 @@ def _why_path(view: View, rules: Rules, sources: dict[str, Source], location: st
     files, _, skipped = tally_folders(view, path)
     if files or skipped or (path == source and when):
         left_out = ", ".join(f"{count:,} {cause}" for cause, count in skipped.items())
-        reason = f"is crawled, and has {files:,} indexed files." + (
-            f" Left out: {left_out}." if skipped else ""
-        )
+        reason = f"is crawled, and has {files:,} indexed files." + (f" Left out: {left_out}." if skipped else "")
         reason += f" At the last crawl, its source was {problem}." if problem else ""
         return Verdict(path, files > 0, reason, when=when, source=source)
     if not os.path.exists(path):
@@ -164,9 +158,7 @@ def _left_out(path: str, source: str | None, barred: Barred) -> Verdict:
         "culprit": detail or barred.path,
     }
     remedy = remedy.format_map({key: shlex.quote(name) for key, name in names.items()})
-    return Verdict(
-        path, False, f"is left out: {subject} {reason.format(detail=detail)}.", remedy, cause, None, source
-    )
+    return Verdict(path, False, f"is left out: {subject} {reason.format(detail=detail)}.", remedy, cause, None, source)
 
 
 def _why_read(view: View, path: str, record: FileRecord) -> Verdict:
@@ -184,11 +176,7 @@ def _why_read(view: View, path: str, record: FileRecord) -> Verdict:
         remedy = "Each crawl tries it again."
     elif record["strikes"] and cause:
         again = record["retry"]
-        remedy = (
-            "The next crawl tries it once more."
-            if again
-            else "It failed twice, and is left until it changes."
-        )
+        remedy = "The next crawl tries it once more." if again else "It failed twice, and is left until it changes."
     elif not indexed:
         remedy = "To let it in, save a copy as text or in another format that peafly reads."
     when = datetime.fromtimestamp(record["read_at"]).astimezone()

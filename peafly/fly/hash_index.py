@@ -73,14 +73,7 @@ class HashIndex:
             rows = np.empty(64 * words.shape[1], np.int64)
             planes = np.empty((TILE_VECTORS * MOST_PLANES + 1) * VECTOR_WORDS, np.uint64)
             find_nearest(
-                self._tiles,
-                self._weights,
-                self._numbers,
-                words,
-                words.shape[1],
-                rows,
-                planes,
-                heaps.reshape(-1),
+                self._tiles, self._weights, self._numbers, words, words.shape[1], rows, planes, heaps.reshape(-1)
             )
         ranks = -np.sort(-heaps[:, :, 0], axis=1)
         distances = np.where(ranks > 0, FARTHEST - (ranks >> ROW_BITS), NOT_FOUND).astype(np.int32)

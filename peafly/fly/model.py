@@ -89,9 +89,7 @@ class Fly:
     @staticmethod
     def load(source: str | os.PathLike[str] = DEFAULT_FLY) -> "Fly":
         """The shipped fly of that name, "learned" or "classic", or else the fly in that file."""
-        return (
-            _shipped(source) if isinstance(source, str) and source in SHIPPED_FLIES else _read(Path(source))
-        )
+        return _shipped(source) if isinstance(source, str) and source in SHIPPED_FLIES else _read(Path(source))
 
     @staticmethod
     def classic(
@@ -143,9 +141,7 @@ class Fly:
         """
         taught = np.ones(len(pieces)) if taught is None else taught
         given = (piece_lines(pieces), log_probs, weights, vectors, centre, samples, signs, taught)
-        arrays = {
-            key: np.asarray(array, kind[0]) for (key, kind), array in zip(_ARRAYS.items(), given, strict=True)
-        }
+        arrays = {key: np.asarray(array, kind[0]) for (key, kind), array in zip(_ARRAYS.items(), given, strict=True)}
         facts = {"fly": FLY_FORMAT, "name": name, "active": int(active), "top_pieces": int(top_pieces)}
         try:
             return Fly(bundle.pack(facts | {"count_power": float(count_power)}, arrays))
@@ -182,18 +178,14 @@ class Fly:
             stretches = np.zeros((len(batch.field_tokens) - 1, 4), np.int64)
             stretches[:, 2], stretches[:, 3] = batch.field_tokens[:-1], batch.field_tokens[1:]
         pieces = encode_batch(batch, self.piece_table)
-        return self._run(
-            Texts(batch.tokens, stretches, *pieces, batch.stems, NO_WEIGHTS), np.empty(0, np.int16)
-        )
+        return self._run(Texts(batch.tokens, stretches, *pieces, batch.stems, NO_WEIGHTS), np.empty(0, np.int16))
 
     def respond(self, words: Sequence[str], weights: Sequence[float]) -> Response:
         """What the fly makes of a query's folded words, each counting as much as its weight."""
         first_pieces, pieces = encode_bare_words(words, self.piece_table)
         count = len(words)
         tokens, stretch = np.arange(1, 2 * count, 2, dtype=np.uint32), np.array([0, 0, 0, count], np.int64)
-        texts = Texts(
-            tokens, stretch, first_pieces, pieces, np.ones(count, np.int64), np.array(weights, np.float32)
-        )
+        texts = Texts(tokens, stretch, first_pieces, pieces, np.ones(count, np.int64), np.array(weights, np.float32))
         activations = np.empty(self.cells, np.int16)
         own_hash = self._run(texts, activations).view(np.uint64)
         bounds, lines, starts = first_pieces.tolist(), self.arrays["pieces"], self._piece_starts
@@ -273,20 +265,13 @@ def _check(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
     count, (cells, fan_in) = len(arrays["log_probs"]), arrays["samples"].shape
     dimensions = len(arrays["centre"])
     require(0 < count <= MOST_PIECES, f"it needs 1 to {MOST_PIECES} pieces")
-    require(
-        np.count_nonzero(arrays["pieces"] == NEWLINE) == count == len(arrays["weights"]), "pieces are missing"
-    )
-    require(
-        arrays["vectors"].shape == (count, dimensions) and len(arrays["taught"]) == count,
-        "vectors are missing",
-    )
+    require(np.count_nonzero(arrays["pieces"] == NEWLINE) == count == len(arrays["weights"]), "pieces are missing")
+    require(arrays["vectors"].shape == (count, dimensions) and len(arrays["taught"]) == count, "vectors are missing")
     require(
         dimensions % DIMENSION_STEP == 0 and dimensions <= MOST_DIMENSIONS,
         f"dimensions must be a multiple of {DIMENSION_STEP}, up to {MOST_DIMENSIONS}",
     )
-    require(
-        cells % 64 == 0 and 0 < cells <= MOST_CELLS, f"cells must be a multiple of 64, up to {MOST_CELLS}"
-    )
+    require(cells % 64 == 0 and 0 < cells <= MOST_CELLS, f"cells must be a multiple of 64, up to {MOST_CELLS}")
     require(0 < facts["active"] < cells, "some of the cells, but not all, must be active")
     require(0 < facts["top_pieces"] < 2**31 and 0 <= facts["count_power"] <= 2, "a setting is out of range")
     require(fan_in and arrays["signs"].shape == (cells, fan_in), "signs are missing")

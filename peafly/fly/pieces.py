@@ -15,9 +15,7 @@ MOST_PIECES = 0xFFFF
 
 def piece_lines(pieces: Sequence[str]) -> Bytes:
     """Sentencepiece's pieces as they are stored: one a line, with a space for the start of a word."""
-    return np.frombuffer(
-        "".join(piece.replace(WORD_START, " ") + "\n" for piece in pieces).encode(), np.uint8
-    )
+    return np.frombuffer("".join(piece.replace(WORD_START, " ") + "\n" for piece in pieces).encode(), np.uint8)
 
 
 def piece_table(lines: Bytes, log_probs: F32) -> PieceTable:

@@ -35,9 +35,7 @@ def _mark_for(location: str) -> _Mark:
     if os.path.isabs(location):
         with suppress(OSError):
             status = os.lstat(location)
-            return _Mark(
-                folder, status.st_ino, _digest(f"{status.st_ino} {status.st_size} {status.st_mtime_ns}")
-            )
+            return _Mark(folder, status.st_ino, _digest(f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"))
     return _Mark(folder, None, None)
 
 

@@ -197,16 +197,12 @@ class Rules:
         if above is None:
             arrival: Place | Barred = Barred(folder, Exclusion(NO_SOURCE))
         else:
-            arrival = (
-                self.enter(above, name, _is_flagged_hidden(folder)) if isinstance(above, Place) else above
-            )
+            arrival = self.enter(above, name, _is_flagged_hidden(folder)) if isinstance(above, Place) else above
         if folder not in self.sources:
             return arrival
         source = self.sources[folder]
         inherited = arrival.scopes if isinstance(arrival, Place) else []
-        return self.bar_anywhere(folder) or Place(
-            folder, [Scope(source, "", (), not source.include), *inherited]
-        )
+        return self.bar_anywhere(folder) or Place(folder, [Scope(source, "", (), not source.include), *inherited])
 
     def judge(self, place: Place, name: str, flagged_hidden: bool) -> Exclusion | None:
         """Why a file in a settled place is left out, if it is. The caller checks for forgotten files."""

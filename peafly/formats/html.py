@@ -26,9 +26,7 @@ _DECLARED_CHARSET = re.compile(rb"""(?i)<(?:meta|\?xml)\s[^>]*?(?:charset|encodi
 _DATE_NAMES = ("article:published_time", "date", "dc.date", "dcterms.date", "dcterms.created")
 _ROBOTS_NAMES = ("robots", "peafly")
 _REFRESH_TARGET = re.compile(r"""(?i)\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""")
-_PLACEHOLDER = re.compile(
-    r"(?is)|loading.{0,20}|.{0,80}\b(?:enable|requires?|needs?)\b.{0,20}javascript.{0,80}"
-)
+_PLACEHOLDER = re.compile(r"(?is)|loading.{0,20}|.{0,80}\b(?:enable|requires?|needs?)\b.{0,20}javascript.{0,80}")
 
 
 @dataclass(slots=True)

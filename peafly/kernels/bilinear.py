@@ -25,6 +25,5 @@ def write_symmetric_pairs(lefts: F64, rights: F64, pairs: I64, width: int, vecto
         share = 0.5 if first == second else 1.0
         for column in range(width):
             vectors[pair * width + column] = share * (
-                lefts[first + column] * rights[second + column]
-                + lefts[second + column] * rights[first + column]
+                lefts[first + column] * rights[second + column] + lefts[second + column] * rights[first + column]
             )

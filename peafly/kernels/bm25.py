@@ -110,9 +110,7 @@ def find_terms(index: Segments, live: Bits, hashes: I64, cursor: I64, entries: I
         for segment in range(segment_count(index)):
             fields = fields_of(index, segment)
             entries[segment * count + term] = entry = find_entry(index, fields, hashes[term])
-            frequencies[term] += count_live(
-                index.data, fields, live[segment << DOCUMENT_BITS - 6 :], entry, cursor
-            )
+            frequencies[term] += count_live(index.data, fields, live[segment << DOCUMENT_BITS - 6 :], entry, cursor)
 
 
 def count_live(data: Bytes, fields: I64, live: Bits, entry: int, cursor: I64) -> int:
@@ -134,9 +132,7 @@ def open_terms(index: Segments, segment: int, terms: Terms) -> None:
         open_list(fields_of(index, segment)[POSTINGS], entry, terms.cursors[term * CURSOR :])
 
 
-def score_document(
-    index: Segments, fields: I64, document: int, terms: Terms, model: Model
-) -> tuple[float, int]:
+def score_document(index: Segments, fields: I64, document: int, terms: Terms, model: Model) -> tuple[float, int]:
     """Returns the whole document's score and its best passage, and fills `terms.passage_scores`.
 
     Each passage is scored as if the title and the file name were part of it.
@@ -187,12 +183,7 @@ def score_document(
 def add_bounds(data: Bytes, cursor: I64, classes: Bytes, impacts: I16, weight: int, bounds: I32) -> None:
     for block in range((cursor[LENGTH] + BLOCK - 1) >> 6):
         enter_block(data, cursor, block)
-        document, at, width, code_bits = (
-            cursor[DOCUMENT],
-            cursor[POSTING_AT],
-            cursor[POSTING_BITS],
-            cursor[CODE_BITS],
-        )
+        document, at, width, code_bits = (cursor[DOCUMENT], cursor[POSTING_AT], cursor[POSTING_BITS], cursor[CODE_BITS])
         prefetch(data, (at >> 3) + 192)
         prefetch(data, (at >> 3) + 256)
         for _ in range(cursor[LEFT]):
@@ -233,9 +224,7 @@ def rank_documents(
             length = list_length(entries[term])
             if rests[added] < floor and (2 * rests[added] < floor or length > LONGER_LIST * postings):
                 break
-            add_bounds(
-                data, terms.cursors[term * CURSOR :], classes, model.impacts, terms.weights[term], bounds
-            )
+            add_bounds(data, terms.cursors[term * CURSOR :], classes, model.impacts, terms.weights[term], bounds)
             postings += length
             added += 1
         open_terms(index, segment, terms)
@@ -267,9 +256,7 @@ def rank_documents(
 
 
 @kernel
-def score_documents(
-    index: Segments, documents: I64, terms: Terms, model: Model, scores: F64, passages: I64
-) -> None:
+def score_documents(index: Segments, documents: I64, terms: Terms, model: Model, scores: F64, passages: I64) -> None:
     """`documents` ascend. `scores` is [3, documents]: whole, best passage, and the most weight held by one."""
     for at in range(len(documents)):
         segment, document = documents[at] >> DOCUMENT_BITS, documents[at] & MOST_DOCUMENTS - 1

@@ -45,9 +45,7 @@ def count_rows(bits: Bits, rows: I64, vectors: int, planes: Bits) -> None:
             column, at = bits[vector * VECTOR_WORDS :], vector * depth
             for row in range(GROUP):
                 prefetch(column, coming[row])
-            ones, twos_a = add_three(
-                load_lanes(planes, at), load_lanes(column, now[0]), load_lanes(column, now[1])
-            )
+            ones, twos_a = add_three(load_lanes(planes, at), load_lanes(column, now[0]), load_lanes(column, now[1]))
             ones, twos_b = add_three(ones, load_lanes(column, now[2]), load_lanes(column, now[3]))
             twos, fours_a = add_three(load_lanes(planes, at + VECTOR_WORDS), twos_a, twos_b)
             ones, twos_a = add_three(ones, load_lanes(column, now[4]), load_lanes(column, now[5]))

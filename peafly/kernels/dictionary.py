@@ -105,10 +105,7 @@ def want_forms(index: Segments, fields: I64, keys: Bytes, bounds: I64, cursor: I
         return
     number = first_form_from(index, fields, keys[bounds[0] : bounds[1]])
     cursor[LOWEST_FORM], cursor[HIGHEST_FORM] = LAST_VARIANT, -1
-    while (
-        number < fields[FORM_COUNT]
-        and compare(form_at(index, fields, number), keys[bounds[1] : bounds[2]]) < 0
-    ):
+    while number < fields[FORM_COUNT] and compare(form_at(index, fields, number), keys[bounds[1] : bounds[2]]) < 0:
         cursor[HIGHEST_FORM] = variant = form_place(index, fields, number)[1] & ~LAST_VARIANT
         cursor[LOWEST_FORM] = min(cursor[LOWEST_FORM], variant)
         number += 1

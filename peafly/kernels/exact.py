@@ -125,9 +125,7 @@ def mark_sequence(
         fields, first_word = fields_of(index, segment), segment << DOCUMENT_BITS - 6
         mask, own_marks = within[first_word:], marks[first_word:]
         for word in range(count):
-            open_list(
-                fields[POSTINGS], find_entry(index, fields, words.hashes[word]), cursors[word * CURSOR :]
-            )
+            open_list(fields[POSTINGS], find_entry(index, fields, words.hashes[word]), cursors[word * CURSOR :])
         if is_any_place and count_set(mask, fields[DOCUMENTS]) * SEEK_COST > cursors[LENGTH] > 0:
             want_forms(index, fields, words.keys, words.key_bounds, cursors)
             mark_list(data, cursors, own_marks)
@@ -146,11 +144,7 @@ def mark_sequence(
                     if not forms_known:
                         for word in range(count):
                             want_forms(
-                                index,
-                                fields,
-                                words.keys,
-                                words.key_bounds[2 * word :],
-                                cursors[word * CURSOR :],
+                                index, fields, words.keys, words.key_bounds[2 * word :], cursors[word * CURSOR :]
                             )
                         forms_known = True
                         continue

@@ -49,14 +49,7 @@ def write_cell_rows(hashes: Bits, hash_words: int, cells: int, square: Bits, cel
 
 @kernel
 def find_nearest(
-    tiles: Bits,
-    weights: I32,
-    numbers: I64,
-    queries: Bits,
-    hash_words: int,
-    rows: I64,
-    planes: Bits,
-    heaps: I64,
+    tiles: Bits, weights: I32, numbers: I64, queries: Bits, hash_words: int, rows: I64, planes: Bits, heaps: I64
 ) -> None:
     """Keeps the nearest hashes to each query in its heap, the lower number first among equals.
 

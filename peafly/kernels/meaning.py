@@ -65,10 +65,7 @@ def scan_cells(index: Segments, allowed: Bits, cells: I64, rows: I64, planes: Bi
                             if number != current:
                                 offer(heap, rank, current)
                                 current, rank = number, 0
-                            rank = max(
-                                rank,
-                                count_in(counts, depth, column) << 32 | tie_break(index, fields, document),
-                            )
+                            rank = max(rank, count_in(counts, depth, column) << 32 | tie_break(index, fields, document))
         offer(heap, rank, current)
 
 
@@ -87,9 +84,7 @@ def write_levels(activations: F32, lowest: float, step: float, steps: Bytes, lev
         steps[cell] = int((activations[cell] - lowest) / step + 0.5)
     for word in range(len(activations) // 64):
         for plane in range(LEVEL_BITS):
-            levels[plane * len(activations) // 64 + word] = lane_mask(
-                load_lanes(steps, 64 * word) & 1 << plane
-            )
+            levels[plane * len(activations) // 64 + word] = lane_mask(load_lanes(steps, 64 * word) & 1 << plane)
 
 
 @brief_kernel

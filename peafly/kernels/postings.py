@@ -53,9 +53,7 @@ def write_bits(out: Bytes, at: int, pending: int, value: int, width: int) -> tup
     return at + width, shift_right(pending, ((at & 7) + width) & ~7)
 
 
-def write_block(
-    occurrences: I64, previous: int, form_bits: int, ends: I64, out: Bytes
-) -> tuple[int, int, int]:
+def write_block(occurrences: I64, previous: int, form_bits: int, ends: I64, out: Bytes) -> tuple[int, int, int]:
     """Packs the first documents of `occurrences`. Returns the occurrences and bytes used, and the top code."""
     count = used = positions = ends[0] = 0
     document = -1
@@ -121,11 +119,7 @@ def enter_block(data: Bytes, cursor: I64, block: int) -> None:
     cursor[BLOCK_NUMBER] = block
     cursor[LEFT] = count = min(BLOCK, cursor[LENGTH] - block * BLOCK)
     cursor[CODE] = -2
-    cursor[POSTING_BITS], cursor[CODE_BITS], cursor[POSITION_BITS] = (
-        data[start],
-        data[start + 1],
-        data[start + 2],
-    )
+    cursor[POSTING_BITS], cursor[CODE_BITS], cursor[POSITION_BITS] = (data[start], data[start + 1], data[start + 2])
     cursor[POSTING_AT] = (start + 3) * 8
     cursor[POSITIONS_AT] = (start + 3) * 8 + count * data[start]
 

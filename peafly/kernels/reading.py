@@ -34,9 +34,7 @@ def find_words(text: Bytes, end: int, classes: Bytes, words: I64) -> int:
     return scan_words(text, 0, end, classes, words)
 
 
-def number_words(
-    text: Bytes, words: I64, hashes: I64, vocabulary: Vocabulary, known: int, tokens: U32
-) -> int:
+def number_words(text: Bytes, words: I64, hashes: I64, vocabulary: Vocabulary, known: int, tokens: U32) -> int:
     """Writes a token for each word: its number, and in the lowest bit whether it takes a position.
 
     Returns how many distinct words are known now, or -1 if the vocabulary is full.
@@ -77,9 +75,7 @@ def gap_strength(text: Bytes, start: int, end: int) -> int:
         byte = text[at]
         newlines += (byte == NEWLINE) + 2 * (byte == FORM_FEED)
         spaced |= byte <= SPACE or byte >= 0x80
-        stopped |= (
-            byte == FULL_STOP or byte == QUESTION or byte == EXCLAMATION or byte == IDEOGRAPHIC_STOP_END
-        )
+        stopped |= byte == FULL_STOP or byte == QUESTION or byte == EXCLAMATION or byte == IDEOGRAPHIC_STOP_END
     if newlines >= 2:
         return AFTER_PARAGRAPH
     return BETWEEN_WORDS + stopped if spaced else INSIDE_NAME
@@ -99,9 +95,7 @@ def best_cut(text: Bytes, words: I64, tokens: U32, hashes: I64, at: int, latest:
             gap = word_end(words[at - 1])
             strength = gap_strength(text, gap, word_start(words[at]))
             if strength >= best >> 32:
-                merit = strength << 32 | shift_right(
-                    mix(hashes[tokens[at - 1] >> 1] + 3 * hashes[tokens[at] >> 1]), 32
-                )
+                merit = strength << 32 | shift_right(mix(hashes[tokens[at - 1] >> 1] + 3 * hashes[tokens[at] >> 1]), 32)
                 if merit > best:
                     best, cut, cut_positions = merit, at, positions
     return cut, cut_positions

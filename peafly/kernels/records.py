@@ -42,16 +42,9 @@ PART_BITS = 24
 """The low bits of a key's hash come from its part, so the others find every part at a location."""
 TIE_TEXT_BYTES, TIE_KEY_BITS = 128, 14
 SLASH, BACKSLASH = b"/\\"
-(
-    FRAME_START,
-    FRAME_END,
-    START_IN_BLOCK,
-    END_IN_BLOCK,
-    START_IN_DOCUMENT,
-    BREAKS_BEFORE,
-    DOCUMENT_FLAGS,
-    PLACE,
-) = range(8)
+(FRAME_START, FRAME_END, START_IN_BLOCK, END_IN_BLOCK, START_IN_DOCUMENT, BREAKS_BEFORE, DOCUMENT_FLAGS, PLACE) = range(
+    8
+)
 
 
 @kernel
@@ -87,9 +80,7 @@ def write_tie_breaks(text: Bytes, bounds: I64, key_hashes: I64, tie_breaks: U32)
         start, end = bounds[2 * document], bounds[2 * document + 1]
         length = min(end - start, TIE_TEXT_BYTES)
         by_text = mix(hash_bytes(text, end - length, length, False) + end - start + 1)
-        tie_breaks[document] = by_text << TIE_KEY_BITS | shift_right(
-            mix(key_hashes[document]), 64 - TIE_KEY_BITS
-        )
+        tie_breaks[document] = by_text << TIE_KEY_BITS | shift_right(mix(key_hashes[document]), 64 - TIE_KEY_BITS)
 
 
 def count_byte(text: Bytes, start: int, end: int, byte: int) -> int:
@@ -100,16 +91,12 @@ def count_byte(text: Bytes, start: int, end: int, byte: int) -> int:
 
 
 @kernel
-def count_breaks(
-    text: Bytes, passage_bytes: U32, first_passages: U32, break_bytes: Bytes, breaks: U32
-) -> None:
+def count_breaks(text: Bytes, passage_bytes: U32, first_passages: U32, break_bytes: Bytes, breaks: U32) -> None:
     """The line or page breaks in its document before each passage."""
     for document in range(len(break_bytes)):
         breaks[first_passages[document]] = count = 0
         for passage in range(first_passages[document] + 1, first_passages[document + 1]):
-            count += count_byte(
-                text, passage_bytes[passage - 1], passage_bytes[passage], break_bytes[document]
-            )
+            count += count_byte(text, passage_bytes[passage - 1], passage_bytes[passage], break_bytes[document])
             breaks[passage] = count
 
 
@@ -132,10 +119,7 @@ def copy_records(index: Segments, documents: I64, records: Bytes, dates: I64) ->
     """Returns the bytes that the records take. They are all there only if `records` had room."""
     size = 0
     for at in range(len(documents)):
-        fields, document = (
-            fields_of(index, documents[at] >> DOCUMENT_BITS),
-            documents[at] & MOST_DOCUMENTS - 1,
-        )
+        fields, document = (fields_of(index, documents[at] >> DOCUMENT_BITS), documents[at] & MOST_DOCUMENTS - 1)
         starts = u32_column(index, fields, RECORD_STARTS)[document:]
         start, length = fields[RECORDS] + starts[0], starts[1] - starts[0]
         if size + length <= len(records) and intact(index, start, length):
@@ -163,9 +147,7 @@ def locate_passages(index: Segments, passages: I64, places: I64) -> None:
         place[FRAME_START], place[FRAME_END] = fields[TEXT] + frames[0], fields[TEXT] + frames[1]
         place[START_IN_BLOCK] = offsets[passage] - offsets[firsts[block]]
         place[END_IN_BLOCK] = offsets[passage + 1] - offsets[firsts[block]]
-        place[START_IN_DOCUMENT] = (
-            offsets[passage] - offsets[u32_column(index, fields, FIRST_PASSAGES)[document]]
-        )
+        place[START_IN_DOCUMENT] = offsets[passage] - offsets[u32_column(index, fields, FIRST_PASSAGES)[document]]
         place[BREAKS_BEFORE] = u32_column(index, fields, PASSAGE_BREAKS)[passage]
         place[DOCUMENT_FLAGS] = index.data[fields[FLAGS] + document]
         intact(index, place[FRAME_START], frames[1] - frames[0])

@@ -53,7 +53,5 @@ def read_pairs(sketches: Bits, vectors: Bits, agreements: I64) -> None:
         for pair in range(pairs):
             differing = 0
             for word in range(SKETCH_WORDS):
-                differing += popcount(
-                    sketches[sketch * SKETCH_WORDS + word] ^ vectors[pair * SKETCH_WORDS + word]
-                )
+                differing += popcount(sketches[sketch * SKETCH_WORDS + word] ^ vectors[pair * SKETCH_WORDS + word])
             agreements[sketch * pairs + pair] = SKETCH_BITS - 2 * differing

@@ -12,16 +12,7 @@ from peafly.kernels.dictionary import want_forms
 from peafly.kernels.exact import Words
 from peafly.kernels.hashing import hash_bytes
 from peafly.kernels.heap import offer
-from peafly.kernels.postings import (
-    CODE,
-    CURSOR,
-    DOCUMENT,
-    count_of,
-    first_from,
-    is_wanted_form,
-    position_at,
-    seek,
-)
+from peafly.kernels.postings import CODE, CURSOR, DOCUMENT, count_of, first_from, is_wanted_form, position_at, seek
 from peafly.kernels.reading import AFTER_SENTENCE, LONGEST_PASSAGE, SPACE, gap_strength
 from peafly.kernels.records import count_byte
 from peafly.kernels.sections import (
@@ -115,16 +106,11 @@ def choose_passages(
         segment, size = documents[at] >> DOCUMENT_BITS, len(heaps) // len(documents)
         fields = fields_of(index, segment)
         firsts = u32_column(index, fields, FIRST_PASSAGES)[documents[at] & MOST_DOCUMENTS - 1 :]
-        starts, lengths = (
-            u32_column(index, fields, PASSAGE_POSITIONS),
-            u16_column(index, fields, PASSAGE_LENGTHS),
-        )
+        starts, lengths = (u32_column(index, fields, PASSAGE_POSITIONS), u16_column(index, fields, PASSAGE_LENGTHS))
         enter_document(index, documents[at], terms, marking)
         matching[at] = 0
         for passage in range(firsts[0], firsts[1]):
-            count = mark_passage(
-                index.data, terms, marking.pairs, starts[passage], marks[: lengths[passage]], marked
-            )
+            count = mark_passage(index.data, terms, marking.pairs, starts[passage], marks[: lengths[passage]], marked)
             present = 0
             for place in range(count):
                 present |= marks[marked[place]]
@@ -133,16 +119,12 @@ def choose_passages(
                 matching[at] += 1
                 merit = weigh_marks(present, marking.weights) * (2 * REPEATS + min(count, REPEATS)) + 1
                 offer(
-                    heaps[at * size : (at + 1) * size],
-                    (merit << 32) - 1 - passage,
-                    segment << PASSAGE_BITS | passage,
+                    heaps[at * size : (at + 1) * size], (merit << 32) - 1 - passage, segment << PASSAGE_BITS | passage
                 )
 
 
 @kernel
-def mark_passages(
-    index: Segments, passages: I64, terms: Terms, marking: Marking, marked: I64, marks: I64
-) -> None:
+def mark_passages(index: Segments, passages: I64, terms: Terms, marking: Marking, marked: I64, marks: I64) -> None:
     """Fills the zeroed `marks`, [passages, LONGEST_PASSAGE]."""
     entered = -1
     for at in range(len(passages)):
@@ -154,12 +136,7 @@ def mark_passages(
             entered = number
         own = marks[at * LONGEST_PASSAGE :][: u16_column(index, fields, PASSAGE_LENGTHS)[passage]]
         mark_passage(
-            index.data,
-            terms,
-            marking.pairs,
-            u32_column(index, fields, PASSAGE_POSITIONS)[passage],
-            own,
-            marked,
+            index.data, terms, marking.pairs, u32_column(index, fields, PASSAGE_POSITIONS)[passage], own, marked
         )
 
 
@@ -206,11 +183,7 @@ def cut_snippets(
     """Writes each passage's snippet with its white space evened out, and its highlights in characters."""
     size = lit = 0
     for passage in range(len(requests) // REQUEST):
-        request, cut, own = (
-            requests[passage * REQUEST :],
-            cuts[passage * CUT :],
-            marks[passage * LONGEST_PASSAGE :],
-        )
+        request, cut, own = (requests[passage * REQUEST :], cuts[passage * CUT :], marks[passage * LONGEST_PASSAGE :])
         count = 0
         for at in range(scan_words(text, request[TEXT_START], request[TEXT_END], classes, words)):
             words[count] = words[at]
@@ -221,14 +194,10 @@ def cut_snippets(
             first, last = choose_window(text, words[:count], own, weights, start + request[FOCUS])
             start = first_match = word_start(words[first])
             end = word_end(words[last - 1])
-            floor = max(
-                start - PUNCTUATION_BYTES, word_end(words[first - 1]) + 1 if first else request[TEXT_START]
-            )
+            floor = max(start - PUNCTUATION_BYTES, word_end(words[first - 1]) + 1 if first else request[TEXT_START])
             while start > floor and SPACE < text[start - 1] < 0x7F:
                 start -= 1
-            ceiling = min(
-                end + PUNCTUATION_BYTES, word_start(words[last]) if last < count else request[TEXT_END]
-            )
+            ceiling = min(end + PUNCTUATION_BYTES, word_start(words[last]) if last < count else request[TEXT_END])
             while end < ceiling and SPACE < text[end] < 0x7F:
                 end += 1
             while text[end] & 0xC0 == 0x80:  # a very long word is cut off anywhere
@@ -239,9 +208,7 @@ def cut_snippets(
                 if own[first]:
                     first_match = at if lit == first_lit else first_match
                     # The parts of one name, and neighbouring Chinese characters, are lit as one.
-                    if at > lit_end + 1 or (
-                        at > lit_end and text[lit_end] != DOT and text[lit_end] != LOW_LINE
-                    ):
+                    if at > lit_end + 1 or (at > lit_end and text[lit_end] != DOT and text[lit_end] != LOW_LINE):
                         highlights[lit] = characters
                         lit += 2
                     lit_end = word_end(words[first])

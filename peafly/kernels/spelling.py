@@ -35,10 +35,7 @@ def count_edits(form: Bytes, typed: I64, most: int, rows: I64) -> tuple[int, int
         rows[here] = least = row
         for column in range(1, width):
             above = here - width + column
-            edits = (
-                min(rows[above], rows[here + column - 1], rows[above - 1] - (character == typed[column - 1]))
-                + 1
-            )
+            edits = min(rows[above], rows[here + column - 1], rows[above - 1] - (character == typed[column - 1])) + 1
             if column > 1 and previous == typed[column - 1] and character == typed[column - 2]:
                 edits = min(edits, rows[above - width - 2] + 1)
             rows[here + column] = edits
@@ -57,9 +54,7 @@ def find_near_forms(index: Segments, typed: I64, most: int, rows: I64, lines: By
         fields = fields_of(index, segment)
         starts, forms = u32_column(index, fields, FORM_STARTS), index.data[fields[FORMS] :]
         count = fields[FORM_COUNT]
-        if not intact(index, fields[FORM_STARTS], 4 * count + 4) or not intact(
-            index, fields[FORMS], starts[count]
-        ):
+        if not intact(index, fields[FORM_STARTS], 4 * count + 4) or not intact(index, fields[FORMS], starts[count]):
             continue
         mask, hopeless = 0, 1
         for number in range(count):

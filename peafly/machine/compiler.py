@@ -40,11 +40,7 @@ def numba_type(annotation: Any) -> Any:
 
 def register_helpers(module: ModuleType) -> None:
     for value in list(vars(module).values()):
-        if (
-            inspect.isfunction(value)
-            and value.__module__.startswith(KERNEL_PACKAGE)
-            and value not in _registered
-        ):
+        if inspect.isfunction(value) and value.__module__.startswith(KERNEL_PACKAGE) and value not in _registered:
             _registered.add(value)
             register_jitable(**OPTIONS)(value)
             register_helpers(sys.modules[value.__module__])

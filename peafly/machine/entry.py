@@ -44,8 +44,7 @@ class Unpacker:
     def items(self, context: Any, target: Any, kinds: Any) -> list[Any]:
         self.require(self.field(target, TUPLE_LENGTH, INT), "==", INT(len(kinds)))
         return [
-            self.value(context, self.field(target, TUPLE_ITEMS + 8 * place), kind)
-            for place, kind in enumerate(kinds)
+            self.value(context, self.field(target, TUPLE_ITEMS + 8 * place), kind) for place, kind in enumerate(kinds)
         ]
 
     def value(self, context: Any, target: Any, kind: Any) -> Any:

@@ -185,8 +185,6 @@ def _run_compiler(queue: list[str]) -> None:
             if not code or len(code) != length:
                 child.wait()
                 complaints.seek(0)
-                raise PeaflyError(
-                    f"Numba could not compile {module}:\n{complaints.read().decode(errors='replace')}"
-                )
+                raise PeaflyError(f"Numba could not compile {module}:\n{complaints.read().decode(errors='replace')}")
             _fresh_code[module] = code
             write_code(_cache_name(module), code)

@@ -173,9 +173,7 @@ def _load_lanes(call: Call, span: Any, index: Any) -> Any:
     return call.builder.load(call.address(span, index, call.result.vector), align=1)
 
 
-@instruction(
-    primitives.load_widened, Span, types.Integer, types.NumberClass, result=lambda _, __, to: Lanes(to.dtype)
-)
+@instruction(primitives.load_widened, Span, types.Integer, types.NumberClass, result=lambda _, __, to: Lanes(to.dtype))
 def _load_widened(call: Call, span: Any, index: Any, _: Any) -> Any:
     dtype, wide = call.types[0].dtype, call.result.vector
     narrow = ir.VectorType(ir.IntType(dtype.bitwidth), wide.count)

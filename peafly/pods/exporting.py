@@ -35,9 +35,7 @@ def export_pod(
     on_wait: Callable[[str], None] | None = None,
 ) -> PodReport:
     """Exports one committed state of the index. That takes no lock, so `on_wait` is never called."""
-    named = [
-        os.fspath(source) for source in ([sources] if isinstance(sources, str | os.PathLike) else sources)
-    ]
+    named = [os.fspath(source) for source in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
     if not named:
         raise InputError("Name the sources to export. To list them: peafly status")
     path = true_path(file)
@@ -83,9 +81,7 @@ def _lines(selection: Selection, report: PodReport) -> Iterator[bytes]:
     if any(cause in left_out for cause in STALE.values()):
         note += " To bring the index up to date: peafly crawl"
     if not report.documents:
-        raise InputError(
-            f"No pod was written: {', '.join(report.sources)} gave no documents. {note}".rstrip()
-        )
+        raise InputError(f"No pod was written: {', '.join(report.sources)} gave no documents. {note}".rstrip())
     if note:
         _log.warning("%s", note)
     yield end_line(report.documents)

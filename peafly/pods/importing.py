@@ -40,18 +40,14 @@ def import_pod(
             if (first := next(documents, None)) is None:
                 raise Unreadable("it holds no documents")
             with Writer(store, on_wait=on_wait, atomic=True) as writer:
-                return PodReport(
-                    reader.name, *_replace(writer, reader.name, chain([first], documents)), [path]
-                )
+                return PodReport(reader.name, *_replace(writer, reader.name, chain([first], documents)), [path])
     except Unreadable as error:
         way_out = " Get a fresh copy." if error.cause == "damaged" else ""
         raise InputError(f"Cannot import {file}: {error}.{way_out} The index is unchanged.") from None
     except OSError as error:
         if error.filename != path:
             raise
-        raise InputError(
-            f"Cannot import {file}: {error.strerror}. Name a pod or a JSON Lines file."
-        ) from error
+        raise InputError(f"Cannot import {file}: {error.strerror}. Name a pod or a JSON Lines file.") from error
 
 
 def _replace(writer: Writer, name: str, documents: Iterator[Document]) -> tuple[int, int]:
@@ -64,9 +60,7 @@ def _replace(writer: Writer, name: str, documents: Iterator[Document]) -> tuple[
     lines = writer.add(documents, namespace=name)
     # The index's growth is exact where lines repeat a location, and costs nothing for each line.
     count, text_bytes = (now - then for now, then in zip(_committed_size(writer), before, strict=True))
-    save_source(
-        writer, Source(name, "pod", crawled=datetime.now().astimezone(), files=count, size=text_bytes)
-    )
+    save_source(writer, Source(name, "pod", crawled=datetime.now().astimezone(), files=count, size=text_bytes))
     if earlier:
         _log.warning("This replaces the earlier pod %s.", name)
     if lines > count:

@@ -137,9 +137,7 @@ def _read_header(line: bytes) -> str:
     try:
         version = msgspec.json.decode(line, type=_Version).peafly_pod
         if version > FORMAT:
-            raise Unreadable(
-                f"it is of format {version}, and this peafly reads up to {FORMAT}. Upgrade peafly"
-            )
+            raise Unreadable(f"it is of format {version}, and this peafly reads up to {FORMAT}. Upgrade peafly")
         return clean_name(msgspec.json.decode(line, type=_Header).name)
     except _FAULTS as error:
         raise _bad_line(1, error) from None
@@ -150,9 +148,7 @@ def _read_date(text: str) -> datetime:
         date = datetime.fromisoformat(text)
         date.timestamp()  # the first and last days of the calendar have none
     except (ValueError, OverflowError, OSError):
-        raise ValueError(
-            f"the date {text[:40]!r} is not of the form 2024-03-05 or 2024-03-05T09:30Z"
-        ) from None
+        raise ValueError(f"the date {text[:40]!r} is not of the form 2024-03-05 or 2024-03-05T09:30Z") from None
     return date
 
 

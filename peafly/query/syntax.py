@@ -85,11 +85,7 @@ def _tokenise(query: str) -> list[Token]:
         tokens += re.findall(r"[-+]?\(", chunk["opening"])
         if chunk["bare"] is None:
             lead, text, closing = chunk["lead"], chunk["quoted"], len(chunk["closing"])
-            node = (
-                Filter(lead[:-1], text)
-                if lead and lead != "~"
-                else Text("meaning" if lead else "phrase", text)
-            )
+            node = Filter(lead[:-1], text) if lead and lead != "~" else Text("meaning" if lead else "phrase", text)
             if _has_word(text) or (text and isinstance(node, Filter)):
                 tokens.append(Not(node) if chunk["sign"] == "-" else node)
         else:
@@ -204,19 +200,13 @@ def written(node: Node) -> str:
     """The node as one could type it."""
     if isinstance(node, Text):
         quoted = f'"{node.text}"'
-        return {"phrase": quoted, "prefix": f"{node.text}*", "meaning": f"~{quoted}"}.get(
-            node.kind, node.text
-        )
+        return {"phrase": quoted, "prefix": f"{node.text}*", "meaning": f"~{quoted}"}.get(node.kind, node.text)
     if isinstance(node, Filter):
         return f"{node.name}:{node.value}"
     if isinstance(node, Not):
         return f"-{written(node.operand)}"
     joint = " " if node.operator == "SIDE_BY_SIDE" else f" {node.operator} "
-    return (
-        f"({joint.join(map(written, node.operands))})"
-        if len(node.operands) > 1
-        else written(node.operands[0])
-    )
+    return f"({joint.join(map(written, node.operands))})" if len(node.operands) > 1 else written(node.operands[0])
 
 
 def leaves(node: Node, wanted: bool = True) -> list[tuple[Text | Filter, bool]]:
@@ -231,8 +221,4 @@ def leaves(node: Node, wanted: bool = True) -> list[tuple[Text | Filter, bool]]:
 def exclusions(node: Node) -> list[str]:
     if isinstance(node, Not):
         return [written(node.operand)]
-    return (
-        [name for operand in node.operands for name in exclusions(operand)]
-        if isinstance(node, Operation)
-        else []
-    )
+    return [name for operand in node.operands for name in exclusions(operand)] if isinstance(node, Operation) else []

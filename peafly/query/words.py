@@ -36,9 +36,7 @@ class Word(NamedTuple):
 def _word(typed: bytes, language: str, positioned: int) -> Word:
     form, stem, marked = analyse(typed, language)
     term, marked_term = hash_terms(f"{stem}\n{marked}\n".encode(), 2)[0].tolist()
-    return Word(
-        form.partition(MARKED)[0], form.encode(), term, marked_term if marked else 0, bool(positioned)
-    )
+    return Word(form.partition(MARKED)[0], form.encode(), term, marked_term if marked else 0, bool(positioned))
 
 
 def scan(data: bytes) -> list[int]:

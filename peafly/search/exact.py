@@ -132,9 +132,7 @@ class Matcher:
         marks: Bits,
     ) -> None:
         words, cursors = words_to_find(hashes, keys), np.empty(CURSOR * len(hashes), np.int64)
-        mark_sequence(
-            self.snapshot.arrays, within, words, np.array(offsets, np.int64), in_title, cursors, marks
-        )
+        mark_sequence(self.snapshot.arrays, within, words, np.array(offsets, np.int64), in_title, cursors, marks)
 
     def split_prefix(self, text: str) -> tuple[str, str]:
         """What comes before the text's last name, and that name, folded: in `a-pg_st`, `a-` and `pg_st`.
@@ -143,9 +141,7 @@ class Matcher:
         """
         data = encode(text)
         # It is the longest word that one more letter would continue.
-        start = min(
-            (word_start(word) for word in scan(data + b"a") if word_end(word) > len(data)), default=len(data)
-        )
+        start = min((word_start(word) for word in scan(data + b"a") if word_end(word) > len(data)), default=len(data))
         name = decode(data[start:])
         return (decode(data[:start]), fold(name)[0]) if name and name[-1] != "." else (text, "")
 
@@ -154,9 +150,7 @@ class Matcher:
         variants = np.zeros(int(table[:, sections.TERM_SLOTS].max(initial=0)), np.uint16)
         found = np.empty((int(table[:, sections.FORM_COUNT].sum()), 2), np.int64)
         words, cursor = words_to_find([], [(key, key + PAST_ALL_TEXT)]), np.empty(CURSOR, np.int64)
-        count = complete_prefix(
-            self.snapshot.arrays, self.snapshot.live, words, variants, cursor, found, marks
-        )
+        count = complete_prefix(self.snapshot.arrays, self.snapshot.live, words, variants, cursor, found, marks)
         self._completions[prefix] = found[:count]
 
     def completions(self, prefix: str, count: int) -> dict[int, float]:
@@ -168,6 +162,4 @@ class Matcher:
         documents = np.bincount(places, found[:, 1], len(terms))
         best = np.argsort(-documents, kind="stable")[:count]
         best = best[documents[best] > 0]
-        return dict(
-            zip(terms[best].tolist(), (documents[best] / documents.max(initial=1)).tolist(), strict=True)
-        )
+        return dict(zip(terms[best].tolist(), (documents[best] / documents.max(initial=1)).tolist(), strict=True))

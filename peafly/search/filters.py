@@ -29,13 +29,9 @@ def filter_mask(snapshot: Snapshot, wanted: Filter) -> Bits:
     """Deleted documents may be in it."""
     if wanted.name in ("after", "before"):
         moment, compare = _moment(wanted), np.greater_equal if wanted.name == "after" else np.less
-        return snapshot.mask(
-            lambda one: compare(dates := one.segment.arrays["dates"], moment) & (dates != NO_DATE)
-        )
+        return snapshot.mask(lambda one: compare(dates := one.segment.arrays["dates"], moment) & (dates != NO_DATE))
     field = {"from": SENDER, "to": RECIPIENTS}.get(wanted.name, LOCATION)
-    test = {"path": _path_test, "site": _site_test, "ext": _extension_test}.get(wanted.name, _containing)(
-        wanted.value
-    )
+    test = {"path": _path_test, "site": _site_test, "ext": _extension_test}.get(wanted.name, _containing)(wanted.value)
     return snapshot.remembered(
         (wanted, os.getcwd() if wanted.value.startswith(".") else ""),
         lambda: snapshot.mask(lambda one: np.fromiter(map(test, one.segment.record_column(field)), bool)),
@@ -55,9 +51,7 @@ def within_mask(snapshot: Snapshot, places: Sequence[str]) -> Bits:
 
     def flags_of(one: Placed) -> Flags:
         keys = zip(one.segment.record_column(NAMESPACE), one.segment.record_column(LOCATION), strict=True)
-        return np.array(
-            [pod in pods if pod else where in roots or where.startswith(below) for pod, where in keys]
-        )
+        return np.array([pod in pods if pod else where in roots or where.startswith(below) for pod, where in keys])
 
     return snapshot.remembered((below, frozenset(pods)), lambda: snapshot.mask(flags_of))
 

@@ -23,9 +23,7 @@ def hits_for(snapshot: Snapshot, documents: I64, scores: list[float]) -> Results
     )
 
 
-def documents_at(
-    snapshot: Snapshot, pods: list[str], location: str, part: str | None, allowed: Bits
-) -> list[int]:
+def documents_at(snapshot: Snapshot, pods: list[str], location: str, part: str | None, allowed: Bits) -> list[int]:
     """The user's own come first. A path may be typed from the working folder. With no part, any will do."""
     spellings = [location]
     if "\0" in location:

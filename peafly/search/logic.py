@@ -21,9 +21,7 @@ OTHER_WORDS = 0.5
 GATES = {"AND": both, "OR": either, "XOR": one_of}
 
 
-def score_logic(
-    matcher: Matcher, tree: Operation, together: Ranker, fly: Fly, allowed: Bits, count: int
-) -> Scores:
+def score_logic(matcher: Matcher, tree: Operation, together: Ranker, fly: Fly, allowed: Bits, count: int) -> Scores:
     """`together` ranks by all that the query asks for, as one plain query."""
     texts = [(leaf, wanted) for leaf, wanted in leaves(tree) if isinstance(leaf, Text)]
     rankers = {}

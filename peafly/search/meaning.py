@@ -35,9 +35,7 @@ def _background(snapshot: Snapshot, fly: Fly) -> F32:
     for place, one in enumerate(snapshot.placed):
         arrays = one.segment.arrays
         chosen = np.flatnonzero((arrays["tie_breaks"] <= limit) & one.live)[: 4 * SAMPLED_DOCUMENTS]
-        middles = (
-            arrays["first_passages"][chosen].astype(np.int64) + arrays["first_passages"][chosen + 1]
-        ) // 2
+        middles = (arrays["first_passages"][chosen].astype(np.int64) + arrays["first_passages"][chosen + 1]) // 2
         passages.append(place << PASSAGE_BITS | middles)
     hashes = snapshot.passage_rows(HASHES, np.concatenate(passages), fly.cells // 64)
     prior = PRIOR_DOCUMENTS * fly.active / fly.cells
@@ -53,9 +51,7 @@ class Reader:
         self._step = (highest - lowest) / (2**meaning.LEVEL_BITS - 1) or 1.0
         self._floor = lowest * active
         self.levels = np.empty((meaning.LEVEL_BITS, len(activations) // 64), np.uint64)
-        meaning.write_levels(
-            activations, lowest, self._step, np.empty(len(activations), np.uint8), self.levels
-        )
+        meaning.write_levels(activations, lowest, self._step, np.empty(len(activations), np.uint8), self.levels)
 
     def read(self, hashes: Bits) -> F64:
         sums = np.empty(len(hashes))

@@ -119,11 +119,7 @@ class Ranker:
         weights = np.full(len(pool), -1 / len(pool))
         weights[: len(few)] += shares / shares.sum()
         moved = meaning.moved_toward(hashes[pool], weights, loose * FEEDBACK * len(pool) / POOL)
-        total = (
-            words
-            + order
-            + trust * FINAL_MEANING * _scaled(meaning.above_background(moved, moved.read(hashes)))
-        )
+        total = words + order + trust * FINAL_MEANING * _scaled(meaning.above_background(moved, moved.read(hashes)))
         parts["feedback"] = total - words - order - parts["meaning"]
 
         smoothed = _smoothed(total, best(total, POOL), hashes, loose * SMOOTHING)

@@ -50,9 +50,7 @@ class Options:
 def searchable(view: View) -> Snapshot:
     snapshot = view.snapshot
     if not snapshot.document_count:
-        raise NoIndexError(
-            f"The index at {view.store.folder} is empty. Add a folder with: peafly crawl ~/Documents"
-        )
+        raise NoIndexError(f"The index at {view.store.folder} is empty. Add a folder with: peafly crawl ~/Documents")
     return snapshot
 
 
@@ -73,9 +71,7 @@ def understand(query: str, literal: bool) -> tuple[Operation, list[Text]]:
         )
     tree = parse(query, literal)
     if tree.operator == "TOO_DEEP":
-        raise InputError(
-            f"The query nests parentheses over {DEEPEST} deep. To search for its words, add --literal."
-        )
+        raise InputError(f"The query nests parentheses over {DEEPEST} deep. To search for its words, add --literal.")
     texts, conditions, meanings = [], 0, 0
     for leaf, wanted in leaves(tree):
         text = leaf if isinstance(leaf, Text) else Text("must", leaf.value) if leaf.name == "title" else None
@@ -93,9 +89,7 @@ def understand(query: str, literal: bool) -> tuple[Operation, list[Text]]:
 
 def _as_operands(tree: Operation, texts: list[Text]) -> list[Text]:
     """A word among operators is exact: it is no stop word, and is never corrected."""
-    operands = {
-        leaf for node in tree.operands if not is_plain(node) for leaf, _ in leaves(node) if is_plain(leaf)
-    }
+    operands = {leaf for node in tree.operands if not is_plain(node) for leaf, _ in leaves(node) if is_plain(leaf)}
     return [Text("must", text.text) if text in operands else text for text in texts]
 
 
@@ -113,9 +107,7 @@ def search(view: View, query: str, options: Options) -> Results:
         allowed, texts = matcher.matching(required, allowed), _as_operands(tree, texts)
         is_logic = has_meaning(required)
         # Then whatever meets the conditions is a hit, even if it scores nothing.
-        is_listing = not is_logic and (
-            asks_for_text(required) or len(required.operands) == len(tree.operands)
-        )
+        is_listing = not is_logic and (asks_for_text(required) or len(required.operands) == len(tree.operands))
     wording = Wording(matcher, texts, options.typing and not query[-1].isspace())
     terms, ranker = wording.terms, None
 

@@ -31,9 +31,7 @@ def _sample(text: str) -> str:
     if len(text) <= READ_CHARACTERS:
         return text
     step = len(text) // STRETCHES
-    return "\n".join(
-        text[start : start + READ_CHARACTERS // STRETCHES] for start in range(0, STRETCHES * step, step)
-    )
+    return "\n".join(text[start : start + READ_CHARACTERS // STRETCHES] for start in range(0, STRETCHES * step, step))
 
 
 def read_outside(path: str) -> list[Document]:
@@ -76,9 +74,7 @@ def similar(view: View, documents: Iterable[Document], excluded: list[int], opti
         for term, frequency in zip(counts, look_up(snapshot, list(counts))[1], strict=True)
         if frequency > bool(excluded)
     ]
-    terms = Terms(
-        snapshot, {term: counts[term] ** REPEAT_POWER for _, term in sorted(merits)[::-1][:TELLING_TERMS]}
-    )
+    terms = Terms(snapshot, {term: counts[term] ** REPEAT_POWER for _, term in sorted(merits)[::-1][:TELLING_TERMS]})
     spoken = batch.tokens[batch.tokens & 1 == 1] >> 1
     heard = [words[number] for number in spoken[:: len(spoken) // HEARD_WORDS + 1].tolist()]
 

@@ -39,9 +39,7 @@ def marking_for(terms: Terms, wording: Wording | None = None) -> snippets.Markin
             if one.term in places and other.term in places:
                 pairs += places[one.term], places[other.term], step
                 mark_weights.append((weights[pairs[-3]] + weights[pairs[-2]]) // 2)
-    return snippets.Marking(
-        words_to_find([], keys), np.array(pairs, np.int64), np.array(mark_weights, np.int64)
-    )
+    return snippets.Marking(words_to_find([], keys), np.array(pairs, np.int64), np.array(mark_weights, np.int64))
 
 
 def _passage_texts(snapshot: Snapshot, passages: I64) -> tuple[list[bytes], list[list[int]]]:
@@ -59,10 +57,7 @@ def _passage_texts(snapshot: Snapshot, passages: I64) -> tuple[list[bytes], list
 
 
 def _marks(terms: Terms, marking: snippets.Marking, passages: I64) -> I64:
-    marks, marked = (
-        np.zeros((len(passages), LONGEST_PASSAGE), np.int64),
-        np.empty(LONGEST_PASSAGE + 1, np.int64),
-    )
+    marks, marked = (np.zeros((len(passages), LONGEST_PASSAGE), np.int64), np.empty(LONGEST_PASSAGE + 1, np.int64))
     snippets.mark_passages(terms.snapshot.arrays, passages, terms.arrays, marking, marked, marks)
     return marks
 
@@ -81,15 +76,11 @@ def _closest_windows(texts: list[bytes], meaning: Meaning) -> list[int]:
     return [starts[first + int(read[first:end].argmax())] for first, end in pairwise(bounds)]
 
 
-def _cut(
-    terms: Terms, marking: snippets.Marking, passages: I64, meaning: Meaning | None
-) -> Iterator[Passage]:
+def _cut(terms: Terms, marking: snippets.Marking, passages: I64, meaning: Meaning | None) -> Iterator[Passage]:
     texts, places = _passage_texts(terms.snapshot, passages)
     marks, focuses = _marks(terms, marking, passages), [0] * len(texts)
     if meaning and len(unmatched := np.flatnonzero(~marks.any(axis=1))):
-        for at, focus in zip(
-            unmatched, _closest_windows([texts[at] for at in unmatched], meaning), strict=True
-        ):
+        for at, focus in zip(unmatched, _closest_windows([texts[at] for at in unmatched], meaning), strict=True):
             focuses[at] = focus
     requests, numberings = [], [place[records.DOCUMENT_FLAGS] & NUMBERING_MASK for place in places]
     starts = accumulate([len(text) + 1 for text in texts], initial=0)
@@ -103,29 +94,17 @@ def _cut(
     lit = np.empty(2 * LONGEST_PASSAGE * len(texts), np.int64)
     joined = padded(*texts, separator=b"\n")
     snippets.cut_snippets(
-        joined,
-        np.array(requests, np.int64),
-        character_classes(),
-        marks,
-        marking.weights,
-        words,
-        out,
-        lit,
-        cuts,
+        joined, np.array(requests, np.int64), character_classes(), marks, marking.weights, words, out, lit, cuts
     )
     rows, written = cuts.tolist(), out.data
     edges = iter(lit[: rows[-1][snippets.HIGHLIGHTS_END]].tolist())
     spans = list(zip(edges, edges, strict=True))
     size = first_span = 0
-    for (end, last_edge, start, breaks, digest), place, numbering in zip(
-        rows, places, numberings, strict=True
-    ):
+    for (end, last_edge, start, breaks, digest), place, numbering in zip(rows, places, numberings, strict=True):
         number = place[records.BREAKS_BEFORE] + breaks + 1
         line, page = number if numbering == LINES else None, number if numbering == PAGES else None
         start += place[records.START_IN_DOCUMENT]
-        yield Passage(
-            decode(written[size:end]), spans[first_span : last_edge // 2], line, page, start, digest
-        )
+        yield Passage(decode(written[size:end]), spans[first_span : last_edge // 2], line, page, start, digest)
         size, first_span = end, last_edge // 2
 
 
@@ -135,12 +114,7 @@ def _first_passage(snapshot: Snapshot, number: int) -> int:
 
 
 def add_passages(
-    hits: list[Hit],
-    documents: I64,
-    terms: Terms,
-    marking: snippets.Marking,
-    shown: int,
-    meaning: Meaning | None,
+    hits: list[Hit], documents: I64, terms: Terms, marking: snippets.Marking, shown: int, meaning: Meaning | None
 ) -> None:
     snapshot = terms.snapshot
     shown = min(shown, len(terms.arrays.passage_scores) // 2)
@@ -151,9 +125,7 @@ def add_passages(
     owners: list[Hit] = []
     for at, (hit, heap, count) in enumerate(zip(hits, heaps.tolist(), matching.tolist(), strict=True)):
         if count:
-            best = (
-                sorted(zip(heap[::2], heap[1::2], strict=True), reverse=True)[:count] if shown > 1 else [heap]
-            )
+            best = sorted(zip(heap[::2], heap[1::2], strict=True), reverse=True)[:count] if shown > 1 else [heap]
             chosen += [passage for _, passage in best]
             hit.more = count - len(best)
         elif meaning:

@@ -24,9 +24,7 @@ _NOT_DIGITS = re.compile(r"\D+")
 def correction(matcher: Matcher, word: Word) -> str | None:
     """For a word that no document holds. Only English has a list of the real words that must be left alone."""
     typed, snapshot = word.bare, matcher.snapshot
-    if not (
-        len(typed) <= LONGEST and typed.isascii() and stemmed_as("a", matcher.language) == DEFAULT_LANGUAGE
-    ):
+    if not (len(typed) <= LONGEST and typed.isascii() and stemmed_as("a", matcher.language) == DEFAULT_LANGUAGE):
         return None
     if word.marked_term or sum(map(str.isalpha, typed)) < SHORTEST or is_real_word(typed):
         return None
@@ -34,9 +32,7 @@ def correction(matcher: Matcher, word: Word) -> str | None:
         near = snapshot.remembered(("near", typed, most), partial(_near_forms, snapshot, typed, most))
         candidates = [found[0] for form in sorted(near) if (found := query_words(form, matcher.language))]
         frequencies = look_up(snapshot, [candidate.term for candidate in candidates])[1]
-        for frequency, candidate in sorted(
-            zip(frequencies, candidates, strict=True), key=lambda pair: -pair[0]
-        ):
+        for frequency, candidate in sorted(zip(frequencies, candidates, strict=True), key=lambda pair: -pair[0]):
             share = frequency / snapshot.document_count
             if _is_plausible(typed, candidate.bare, share) and matcher.can_see(candidate):
                 return candidate.bare

@@ -30,9 +30,7 @@ def not_indexed(location: str) -> InputError:
     return InputError(f"{location} is not an indexed document. To learn why, run: peafly why PATH")
 
 
-def read(
-    view: View, location: str, part: str | None, query: str, typing: bool, within: Sequence[str]
-) -> Reading:
+def read(view: View, location: str, part: str | None, query: str, typing: bool, within: Sequence[str]) -> Reading:
     found = find(view, location, part, within)
     if not found:
         raise not_indexed(location)

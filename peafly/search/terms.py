@@ -64,18 +64,13 @@ def _model(snapshot: Snapshot) -> tuple[bm25.Model, int]:
     impacts = np.array((whole + PASSAGE_SHARE * (passage - whole)) * bm25.IMPACT_UNITS + 1, np.int16)
     impacts[-1] = bm25.IMPACT_UNITS  # the last code stands for all higher ones
     top_impacts = np.maximum.accumulate(impacts.max(axis=1))
-    model = bm25.Model(
-        K1, TITLE_BOOST, 1 - B, document_slope, passage_slope, PASSAGE_SHARE, impacts, top_impacts
-    )
+    model = bm25.Model(K1, TITLE_BOOST, 1 - B, document_slope, passage_slope, PASSAGE_SHARE, impacts, top_impacts)
     return model, longest
 
 
 def look_up(snapshot: Snapshot, hashes: list[int] | I64) -> tuple[I64, list[int]]:
     """Each term's entry in each segment, and how many documents hold it."""
-    entries, frequencies = (
-        np.empty((len(snapshot.placed), len(hashes)), np.int64),
-        np.empty(len(hashes), np.int64),
-    )
+    entries, frequencies = (np.empty((len(snapshot.placed), len(hashes)), np.int64), np.empty(len(hashes), np.int64))
     cursor = np.empty(CURSOR, np.int64)
     bm25.find_terms(snapshot.arrays, snapshot.live, np.array(hashes, np.int64), cursor, entries, frequencies)
     return entries, frequencies.tolist()

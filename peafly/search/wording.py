@@ -82,9 +82,7 @@ class Wording:
             elif word in self._replacements:
                 corrected += self._replacements[word]
                 if not word.takes_position:  # its parts go with it
-                    skipped = sum(
-                        part.takes_position for part in query_words(word.bare, self._matcher.language)
-                    )
+                    skipped = sum(part.takes_position for part in query_words(word.bare, self._matcher.language))
             else:
                 corrected.append(word)
         return corrected

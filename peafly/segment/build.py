@@ -41,9 +41,7 @@ class Recipe:
         return f"{self.fly.digest} {self.language} {TOKENISER_VERSION}"
 
 
-def build_segment(
-    documents: Sequence[Document], recipe: Recipe, namespace: str = "", crawled: bool = False
-) -> Bytes:
+def build_segment(documents: Sequence[Document], recipe: Recipe, namespace: str = "", crawled: bool = False) -> Bytes:
     return build_mixed(list(documents), [Origin(namespace, crawled)] * len(documents), recipe)
 
 
@@ -57,9 +55,7 @@ def build_mixed(documents: list[Document], origins: Sequence[Origin], recipe: Re
     stretches = _describe_passages(batch, fields, arrays)
     break_bytes = np.array(records.BREAK_BYTES, np.uint8)[arrays["flags"] & records.NUMBERING_MASK]
     arrays["passage_breaks"] = np.empty(len(stretches), np.uint32)
-    count_breaks(
-        text, arrays["passage_bytes"], arrays["first_passages"], break_bytes, arrays["passage_breaks"]
-    )
+    count_breaks(text, arrays["passage_bytes"], arrays["first_passages"], break_bytes, arrays["passage_breaks"])
     arrays |= stored_text.compress(text, arrays["passage_bytes"])
     del text
     arrays["hashes"] = recipe.fly.hash_batch(batch, stretches).view(np.uint64)
@@ -73,22 +69,17 @@ def scanned_cells(fly: Fly) -> int:
     return max(fly.cells // SCANNED_SHARE // 64, 1) * 64 if fly.dimensions else fly.cells
 
 
-def _lay_out(
-    documents: Sequence[Document], origins: Sequence[Origin]
-) -> tuple[Bytes, I64, dict[str, np.ndarray]]:
+def _lay_out(documents: Sequence[Document], origins: Sequence[Origin]) -> tuple[Bytes, I64, dict[str, np.ndarray]]:
     """One buffer with every text, each ended by a newline, and then every record; and the fields in it."""
     bodies = [encode(document.text) for document in documents]
     lengths = np.fromiter(map(len, bodies), np.int64, len(bodies))
     pairs = list(zip(documents, origins, strict=True))
-    record_bytes = encode(
-        "".join([records.record_of(document, origin.namespace) for document, origin in pairs])
-    )
+    record_bytes = encode("".join([records.record_of(document, origin.namespace) for document, origin in pairs]))
     text = padded(*bodies, record_bytes, separator=b"\n")
     ends = np.cumsum(lengths + 1) - 1
     record_starts, key_hashes, heads = records.split(text, ends[-1] + 1, len(documents))
     flags = [
-        records.NUMBERINGS.index(document.numbering) | records.CRAWLED * origin.crawled
-        for document, origin in pairs
+        records.NUMBERINGS.index(document.numbering) | records.CRAWLED * origin.crawled for document, origin in pairs
     ]
     bounds, tie_breaks = np.column_stack((ends - lengths, ends)), np.empty(len(documents), np.uint32)
     write_tie_breaks(text, bounds, key_hashes, tie_breaks)
@@ -109,9 +100,7 @@ def _describe_passages(batch: Batch, fields: I64, arrays: dict[str, np.ndarray])
     Lengths and positions count the words that take a position, and the gaps after title and file name.
     """
     counts = np.diff(batch.field_passages)
-    field_lengths = np.add.reduceat(batch.passages[:, POSITIONS], batch.field_passages[:-1]).reshape(
-        -1, FIELDS
-    )
+    field_lengths = np.add.reduceat(batch.passages[:, POSITIONS], batch.field_passages[:-1]).reshape(-1, FIELDS)
     token_ends = np.append(batch.passages[1:, FIRST_TOKEN], len(batch.tokens))
     in_body = np.repeat(np.arange(len(counts)) % FIELDS == BODY, counts)
     passages = batch.passages[in_body]

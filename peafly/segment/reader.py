@@ -39,9 +39,7 @@ class Segment:
         return np.array([*offsets, *counts, arrays["cell_rows"].shape[1], 0], np.int64)
 
     def live_passages(self, live: np.ndarray) -> int:
-        return (
-            self.passage_count if live.all() else int(np.diff(self.arrays["first_passages"]).sum(where=live))
-        )
+        return self.passage_count if live.all() else int(np.diff(self.arrays["first_passages"]).sum(where=live))
 
     def record_column(self, field: int) -> list[str]:
         return decode(self.bundle.verified("records").data).split("\0")[field:-1:RECORD_FIELDS]
@@ -62,9 +60,7 @@ class Segment:
 
     def documents(self, numbers: list[int]) -> Iterator[Document]:
         """`numbers` ascend, so that each block is inflated once."""
-        firsts, offsets, blocks = (
-            self.arrays[name] for name in ("first_passages", "passage_bytes", "block_passages")
-        )
+        firsts, offsets, blocks = (self.arrays[name] for name in ("first_passages", "passage_bytes", "block_passages"))
         held, held_start = b"", 0
         for number in numbers:
             first, after = firsts[number : number + 2].tolist()
@@ -85,9 +81,6 @@ class Segment:
             )
 
     def _inflate(self, first_block: int, end_block: int) -> bytes:
-        starts, text = (
-            self.arrays["block_starts"][first_block : end_block + 1].tolist(),
-            self.arrays["text"].data,
-        )
+        starts, text = (self.arrays["block_starts"][first_block : end_block + 1].tolist(), self.arrays["text"].data)
         self.bundle.verify(self.bundle.offsets["text"] + starts[0], starts[-1] - starts[0])
         return b"".join([decompressor().decompress(text[start:end]) for start, end in pairwise(starts)])

@@ -17,9 +17,7 @@ def compress(text: Bytes, passage_bytes: U32) -> dict[str, np.ndarray]:
     firsts = np.flatnonzero(np.diff(passage_bytes[:-1] // BLOCK_BYTES, prepend=-1))
     firsts = np.append(firsts, len(passage_bytes) - 1).astype(np.uint32)
     bounds = passage_bytes[firsts].astype(np.uint64)
-    blocks = zstandard.BufferWithSegments(
-        text.data, np.column_stack((bounds[:-1], np.diff(bounds))).tobytes()
-    )
+    blocks = zstandard.BufferWithSegments(text.data, np.column_stack((bounds[:-1], np.diff(bounds))).tobytes())
     # One call for all blocks, so that the interpreter lock is given up once and not for each.
     compressed = zstandard.ZstdCompressor(LEVEL).multi_compress_to_buffer(blocks)
     frames = [compressed[block] for block in range(len(compressed))]

@@ -37,9 +37,7 @@ def explain(error: BaseException, folder: Path) -> Exception | None:
         return None
     cause = getattr(error, "strerror", None) or str(error).rpartition(": ")[2]
     if isinstance(error, (DamageError, *_DAMAGE)):
-        return DamagedIndexError(
-            f"The index at {folder} is damaged: {cause}. Run: peafly check --repair", cause
-        )
+        return DamagedIndexError(f"The index at {folder} is damaged: {cause}. Run: peafly check --repair", cause)
     return StorageError(
         f"Cannot use the index at {folder}: {cause}. Check its permissions and the free space on its disk;"
         " what was committed is kept."

@@ -50,9 +50,7 @@ def _names(folder: Path) -> list[str]:
     except FileNotFoundError:
         return []
     except NotADirectoryError:
-        raise InputError(
-            f"{folder} is a file, not an index. Name a new or empty folder with --index."
-        ) from None
+        raise InputError(f"{folder} is a file, not an index. Name a new or empty folder with --index.") from None
 
 
 def _number(name: str) -> int:

@@ -109,9 +109,7 @@ class Generation:
         try:
             is_reading = threading.get_ident() in self._readers.values()
             if is_reading or not self._turn.wait_for(lambda: not self._readers, REOPEN_SECONDS):
-                raise StorageError(
-                    f"{self.path} cannot be written while this program is in the midst of a read."
-                )
+                raise StorageError(f"{self.path} cannot be written while this program is in the midst of a read.")
             self.close()
             receipt, pages = read_receipt(self.path), Pages(self.path)
             newest, file_bytes = pages.newest(), len(pages.data)

@@ -56,9 +56,7 @@ def writer_lock(folder: Path, on_wait: Callable[[str], None] | None) -> Iterator
     descriptor = os.open(folder / LOCK, os.O_RDWR | os.O_CREAT, OWNER_ONLY)
     try:
         if folder.stat().st_mode & 0o077:
-            with contextlib.suppress(
-                PermissionError
-            ):  # a mount point of another owner; the files are private
+            with contextlib.suppress(PermissionError):  # a mount point of another owner; the files are private
                 folder.chmod(0o700)
         if not _try_lock(descriptor):
             if on_wait:

@@ -97,9 +97,7 @@ class Pages:
             start = key_end = key_start + key_length
             if key_end + (PAGE_NUMBER.size if flags & ON_OWN_PAGES else length) <= page_end:
                 if flags & ON_OWN_PAGES:
-                    start = (
-                        PAGE_NUMBER.unpack_from(self._bytes, key_end)[0] * self.page_bytes + PAGE_HEADER.size
-                    )
+                    start = PAGE_NUMBER.unpack_from(self._bytes, key_end)[0] * self.page_bytes + PAGE_HEADER.size
                 yield Stored(bytes(self._bytes[key_start:key_end]), start, length)
 
     def reachable(self, root: int) -> set[int]:

@@ -117,9 +117,7 @@ class View:
                 contents.forget()  # written to, and not by a commit
                 known = None
             if known is None or known[0].commit != commit:
-                manifest = schema.decode_manifest(
-                    self._transaction.get(schema.MANIFEST_KEY), self.store.folder
-                )
+                manifest = schema.decode_manifest(self._transaction.get(schema.MANIFEST_KEY), self.store.folder)
                 if manifest.commit != commit:
                     raise DamageError("its last commit is missing")
                 known = contents.manifest = (manifest, changed)
@@ -189,9 +187,7 @@ class View:
             start, length = generation.locate(self._transaction, schema.segment_key(listed.id))
             segment = contents.segments.get(listed.id) or open_segment(data[start : start + length], listed)
             deletions = self._transaction.get(schema.deletions_key(listed.id)) if listed.deleted else None
-            placed.append(
-                Placed(listed, segment, start, live_flags(listed, segment.document_count, deletions))
-            )
+            placed.append(Placed(listed, segment, start, live_flags(listed, segment.document_count, deletions)))
         contents.segments = {one.listed.id: one.segment for one in placed}
         return Snapshot(data, placed)
 

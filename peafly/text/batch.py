@@ -84,15 +84,7 @@ def read_batch(text: Bytes, fields: I64, language: str) -> Batch:
             np.zeros(2 * capacity, np.int32), np.empty(capacity, np.int64), np.empty(capacity, np.int64)
         )
         known = reading.read_fields(
-            text,
-            fields,
-            character_classes(),
-            vocabulary,
-            scratch,
-            tokens,
-            field_tokens,
-            field_passages,
-            passages,
+            text, fields, character_classes(), vocabulary, scratch, tokens, field_tokens, field_passages, passages
         )
         if known >= 0:
             break
@@ -125,8 +117,7 @@ def _analyse_all(text: Bytes, words: I64, language: str) -> tuple[Bytes, U32, U3
     needs = np.empty(len(words), np.uint8)
     reading.classify_words(text, words, needs)
     groups = [
-        np.flatnonzero(needs == need)
-        for need in (reading.NEEDS_STEM, reading.NEEDS_NOTHING, reading.NEEDS_FOLDING)
+        np.flatnonzero(needs == need) for need in (reading.NEEDS_STEM, reading.NEEDS_NOTHING, reading.NEEDS_FOLDING)
     ]
     letters, names, others = (_lines(text, words[group]) for group in groups)
     analysed = [analyse(word, language) for word in others.split(b"\n")[:-1]]

@@ -84,9 +84,7 @@ def _ranks_within(sizes: I64) -> I64:
     return np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
 
 
-def _count_pieces(
-    batch: Batch, words: np.ndarray, contexts: I64, pieces: list[str], log_probs: F32
-) -> Sparse:
+def _count_pieces(batch: Batch, words: np.ndarray, contexts: I64, pieces: list[str], log_probs: F32) -> Sparse:
     """[contexts, pieces], in blocks of whole contexts: a word of base64 may have hundreds of pieces."""
     first_pieces, spellings = encode_batch(batch, piece_table(piece_lines(pieces), log_probs))
     spelt_lengths = np.diff(first_pieces).astype(np.int64)
@@ -95,9 +93,7 @@ def _count_pieces(
     for some_words, their_contexts in zip(np.split(words, cuts), np.split(contexts, cuts), strict=True):
         lengths = spelt_lengths[some_words]
         found = spellings[np.repeat(first_pieces[some_words], lengths) + _ranks_within(lengths)]
-        cells, counts = np.unique(
-            np.repeat(their_contexts, lengths) * len(pieces) + found, return_counts=True
-        )
+        cells, counts = np.unique(np.repeat(their_contexts, lengths) * len(pieces) + found, return_counts=True)
         blocks.append(np.array([*np.divmod(cells, len(pieces)), counts], np.int32))
     rows, columns, counts = np.concatenate(blocks, axis=1)
     return Sparse(rows, columns, counts.astype(np.float32), (int(contexts[-1]) + 1, len(pieces)))
@@ -112,9 +108,7 @@ def _learn_vectors(counts: Sparse, progress: OnProgress) -> tuple[F32, F32]:
     values /= np.sqrt(np.bincount(counts.rows, values**2)).astype(np.float32)[counts.rows]
     matrix = Sparse(counts.rows, counts.columns, values, counts.shape)
     steps = max(1, min(contexts // CONTEXTS_PER_DIMENSION, MOST_DIMENSIONS) // DIMENSION_STEP)
-    directions, strengths = strongest_directions(
-        matrix, steps * DIMENSION_STEP, partial(progress, "learning meanings")
-    )
+    directions, strengths = strongest_directions(matrix, steps * DIMENSION_STEP, partial(progress, "learning meanings"))
     vectors = directions * np.minimum(strengths, strengths[LEVELLED_DIRECTIONS] or np.inf)
     meanings = matrix @ vectors
     lengths = np.linalg.norm(meanings, axis=1, keepdims=True)

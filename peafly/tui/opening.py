@@ -77,9 +77,7 @@ def launch_for(hit: "Hit", number: int | None) -> Launch:
 
 def copy_with_desktop(data: bytes) -> bool:
     """Return whether a clipboard program took the data."""
-    return any(
-        variable in os.environ and _run_quietly(command, data) is not None for variable, command in CLIPBOARDS
-    )
+    return any(variable in os.environ and _run_quietly(command, data) is not None for variable, command in CLIPBOARDS)
 
 
 def _editor(path: str, line: int) -> Launch:

@@ -109,11 +109,7 @@ class Preview:
         return newline + 1 if newline >= 0 else position // BLOCK * BLOCK
 
     def _next_block(self, start: int) -> int:
-        limit = (
-            (max(0, start - 1) // BLOCK + 2) * BLOCK
-            if self._text[start - 1 : start] == "\n"
-            else start + BLOCK
-        )
+        limit = (max(0, start - 1) // BLOCK + 2) * BLOCK if self._text[start - 1 : start] == "\n" else start + BLOCK
         newline = self._text.find("\n", start, limit)
         return newline + 1 if newline >= 0 else limit
 

@@ -108,9 +108,7 @@ class Screen:
 
     def change_mode(self) -> None:
         question = self.session.question
-        self.session.ask(
-            replace(question, like=None, mode=MODES[(MODES.index(question.mode) + 1) % len(MODES)])
-        )
+        self.session.ask(replace(question, like=None, mode=MODES[(MODES.index(question.mode) + 1) % len(MODES)]))
 
     def accept(self) -> None:
         self._with_hit(self._choose if self._choosing else self._open)

@@ -91,9 +91,7 @@ class Client:
             if not self._proxy_for(url):
                 raise _explain(error) from error
 
-    async def get(
-        self, session: aiohttp.ClientSession, request: Request, room: contextlib.AsyncExitStack
-    ) -> Reply:
+    async def get(self, session: aiohttp.ClientSession, request: Request, room: contextlib.AsyncExitStack) -> Reply:
         """Send a request and follow no redirect. A large body holds its share of memory until `room` ends."""
         await self.admit(request.url, request.named)
         try:
@@ -158,9 +156,7 @@ def _explain(error: Exception) -> FetchError:
         case TimeoutError():
             return ServerError("timed out", "the reply stalled, or came too slowly")
         case aiohttp.ClientConnectorCertificateError():
-            return FetchError(
-                "certificate not trusted", getattr(error.certificate_error, "verify_message", "")
-            )
+            return FetchError("certificate not trusted", getattr(error.certificate_error, "verify_message", ""))
         case aiohttp.ClientSSLError():
             return FetchError("TLS failed", "if the site has no TLS, write http:// before its address")
         case aiohttp.ClientHttpProxyError():

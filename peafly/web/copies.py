@@ -36,9 +36,7 @@ def has_moved(redirect: PageRecord, target: PageRecord) -> bool:
 def as_page_or_copy(record: PageRecord, root: str, other_url: str, other: PageRecord) -> PageRecord:
     # Some sites name their front page as the original of every page.
     fronts = ("/", urls.path(root))
-    trusted = (
-        record.canonical and other.indexed and urls.path(other_url).removesuffix(_INDEX_PAGE) not in fronts
-    )
+    trusted = record.canonical and other.indexed and urls.path(other_url).removesuffix(_INDEX_PAGE) not in fronts
     if trusted or _has_text_of(other, record):
         return replace(record, indexed=False, copy_of=other_url)
     return replace(record, indexed=bool(record.digest), copy_of="")

@@ -205,9 +205,7 @@ class Crawler:
             onward = frontier.hop(visit, record.redirect)
         elif record.canonical and record.digest:
             onward = frontier.original(visit, record.canonical)
-        elif (
-            record.digest and not pending.old.indexed and frontier.has_reached(twin := copies.twin(visit.url))
-        ):
+        elif record.digest and not pending.old.indexed and frontier.has_reached(twin := copies.twin(visit.url)):
             onward = visit.onward(twin)
         if not isinstance(onward, Visit):
             pending.skipped = onward
@@ -239,9 +237,7 @@ class Crawler:
         documents = pending.fetched.documents if changed else []
         self._text_left -= sum(len(document.text) for document in documents)
         # Only new text ends a turn, or a share that fails slowly would be given turn after turn.
-        self._dispatcher.paused |= bool(documents) and (
-            self._text_left <= 0 or time.monotonic() > self._turn_ends
-        )
+        self._dispatcher.paused |= bool(documents) and (self._text_left <= 0 or time.monotonic() > self._turn_ends)
         self._links_in_memory += len(record.links or ())
         self._settled[visit.key] = (
             record if self._links_in_memory < MAX_LINKS_IN_MEMORY else replace(record, links=None)

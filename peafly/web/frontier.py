@@ -213,8 +213,6 @@ def _moved_root(start: Visit, target: str) -> str:
     for path in (urls.path(start.url).rstrip("/") + "/", urls.path(start.place.root)):
         if urls.is_within(target, root := urls.origin(target) + path):
             # A short link or a front page that leads to a folder elsewhere stands for that folder.
-            moved = urls.hostname(target).removeprefix("www.") != urls.hostname(start.url).removeprefix(
-                "www."
-            )
+            moved = urls.hostname(target).removeprefix("www.") != urls.hostname(start.url).removeprefix("www.")
             return urls.folder(target) if moved and path == "/" else root
     return urls.folder(target)

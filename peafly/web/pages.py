@@ -85,9 +85,7 @@ def _respelling(reply: Reply, url: str) -> str | None:
     return None
 
 
-async def _understand(
-    reply: Reply, visit: Visit, old: PageRecord, isolate: Isolate, want_links: bool
-) -> Fetched:
+async def _understand(reply: Reply, visit: Visit, old: PageRecord, isolate: Isolate, want_links: bool) -> Fetched:
     if reply.status in REDIRECTS:
         # Whether the old text goes is decided when the target is known.
         target, permanent = _target(reply, visit.url), reply.status in _PERMANENT
@@ -150,9 +148,7 @@ async def _read(reply: Reply, url: str, isolate: Isolate, want_links: bool) -> F
                 fetched.documents, problem = [], Problem("empty without JavaScript")
         else:
             declared = None if reply.media_type in HTML_TYPES else reply.headers.get("Content-Type")
-            fetched.documents, problem = await asyncio.to_thread(
-                isolate, read_download, reply.body, url, declared
-            )
+            fetched.documents, problem = await asyncio.to_thread(isolate, read_download, reply.body, url, declared)
     except Unreadable as error:
         problem = Problem(error.cause, error.detail)
     fetched.documents = [document for document in fetched.documents if document.title or document.text]

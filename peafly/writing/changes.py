@@ -76,9 +76,7 @@ def _plan_segments(snapshot: Snapshot, changes: Changes, manifest: Manifest) -> 
     values: dict[bytes, Value | None] = {}
     segment = None if changes.segment is None else Segment(changes.segment)
     dead = {} if changes.distinct else _find_dead(snapshot, segment, changes.removals)
-    standing = [
-        (one.listed, one.segment, one.live, dead.get(place)) for place, one in enumerate(snapshot.placed)
-    ]
+    standing = [(one.listed, one.segment, one.live, dead.get(place)) for place, one in enumerate(snapshot.placed)]
     if segment:
         bundle = segment.bundle
         listed = Listed(manifest.next_id, len(bundle.data), schema.segment_digest(bundle.checksums.data), 0)
@@ -111,9 +109,7 @@ def _stored_entries(snapshot: Snapshot, numbers: np.ndarray) -> list[tuple[int, 
             number % MOST_DOCUMENTS,
             Entry(namespace, location, part or None, "", by_crawl),
         )
-        for number, by_crawl, namespace, location, part in zip(
-            numbers.tolist(), crawled, *columns, strict=True
-        )
+        for number, by_crawl, namespace, location, part in zip(numbers.tolist(), crawled, *columns, strict=True)
     ]
 
 

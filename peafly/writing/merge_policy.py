@@ -34,9 +34,7 @@ def next_merge(sizes: list[Size]) -> list[int]:
     """The places of the segments to merge next; none when the index is in good shape."""
     floor = 0
     for ceiling, too_many in TIERS:
-        tier = [
-            place for place, size in enumerate(sizes) if floor <= size.text_bytes < ceiling and is_small(size)
-        ]
+        tier = [place for place, size in enumerate(sizes) if floor <= size.text_bytes < ceiling and is_small(size)]
         if len(tier) >= too_many:
             return _fitting(tier, sizes)
         floor = ceiling

@@ -91,11 +91,7 @@ class Pipeline:
 
     def checkpoint(self) -> None:
         is_full = self._bytes >= self._batch_bytes() or len(self.changes.records) >= MOST_RECORDS
-        if (
-            is_full
-            or self.changes.segment is not None
-            or time.monotonic() - self._started > MOST_WAITING_SECONDS
-        ):
+        if is_full or self.changes.segment is not None or time.monotonic() - self._started > MOST_WAITING_SECONDS:
             self.submit()
         self.commit_built(leave=self._threads + 1)
 
@@ -139,28 +135,12 @@ def _checked(document: Document) -> Document:
     if not isinstance(document, Document):
         raise InputError(f"Only peafly.Document objects can be added, not {type(document).__name__}.")
     location, part = document.location, document.part or ""
-    if (
-        not (isinstance(location, str) and isinstance(part, str) and location)
-        or "\0" in location
-        or "\0" in part
-    ):
-        raise InputError(
-            f"A document needs a location, and a part or None, in text without NUL: not {location!r}."
-        )
-    if (
-        not (isinstance(document.text, str) and isinstance(document.title, str))
-        or document.numbering not in NUMBERINGS
-    ):
-        raise InputError(
-            f'{location} needs a title and a text of type str, and numbering "lines", "pages" or None.'
-        )
+    if not (isinstance(location, str) and isinstance(part, str) and location) or "\0" in location or "\0" in part:
+        raise InputError(f"A document needs a location, and a part or None, in text without NUL: not {location!r}.")
+    if not (isinstance(document.text, str) and isinstance(document.title, str)) or document.numbering not in NUMBERINGS:
+        raise InputError(f'{location} needs a title and a text of type str, and numbering "lines", "pages" or None.')
     if document.date is not None and not hasattr(document.date, "timestamp"):
         raise InputError(f"The date of {location} must be a datetime or None, not {document.date!r}.")
-    if (
-        len(document.text) > MAX_TEXT_BYTES // 4
-        and len(document.text.encode(errors="replace")) > MAX_TEXT_BYTES
-    ):
-        raise InputError(
-            f"{location} has over {MAX_TEXT_BYTES >> 20} MB of text. Split it into several documents."
-        )
+    if len(document.text) > MAX_TEXT_BYTES // 4 and len(document.text.encode(errors="replace")) > MAX_TEXT_BYTES:
+        raise InputError(f"{location} has over {MAX_TEXT_BYTES >> 20} MB of text. Split it into several documents.")
     return document

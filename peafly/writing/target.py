@@ -94,6 +94,4 @@ class Target:
 
     def _sweep(self, generation: Generation, manifest: Manifest) -> None:
         folder = self._store.folder
-        layout.sweep(
-            folder, [*layout.generation_files(generation.path), layout.fly_path(folder, manifest.fly)]
-        )
+        layout.sweep(folder, [*layout.generation_files(generation.path), layout.fly_path(folder, manifest.fly)])

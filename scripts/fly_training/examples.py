@@ -15,9 +15,7 @@ ENOUGH_SIGHTINGS = 8
 
 
 def sentences(paragraph: str) -> list[str]:
-    cut = (
-        sentence.split()[:MOST_WORDS] for sentence in re.split(r"(?<=[a-z)]{2}[.?!]) (?=[A-Z])", paragraph)
-    )
+    cut = (sentence.split()[:MOST_WORDS] for sentence in re.split(r"(?<=[a-z)]{2}[.?!]) (?=[A-Z])", paragraph))
     texts = (" ".join(words) for words in cut if len(words) >= FEWEST_WORDS)
     return [text for text in texts if sum(map(str.isalpha, text)) >= LEAST_LETTER_SHARE * len(text)]
 

@@ -54,9 +54,7 @@ def read_wordnet(file: Path) -> Iterator[str]:
 
 
 def read_ontology(file: Path) -> Iterator[str]:
-    for name, definition in re.findall(
-        r'^name: (.*)\n(?:.+\n)*?def: "(.*)"', file.read_text("latin-1"), re.M
-    ):
+    for name, definition in re.findall(r'^name: (.*)\n(?:.+\n)*?def: "(.*)"', file.read_text("latin-1"), re.M):
         yield f"{name}: {definition}"
 
 

@@ -20,9 +20,7 @@ def draw(comparisons: list[Comparison], file: Path) -> None:
     axes.barh(places, [one.ratio - 1 for one in shown], left=1, height=0.65, color=colours)
     lowest, highest = ([pick(one.ratios) for one in shown] for pick in (min, max))
     axes.hlines(places, lowest, highest, color=INK, linewidth=1, label="slowest to fastest round")
-    axes.scatter(
-        [one.at_least for one in shown], places, 22, "white", "D", edgecolors=INK, zorder=3, label="target"
-    )
+    axes.scatter([one.at_least for one in shown], places, 22, "white", "D", edgecolors=INK, zorder=3, label="target")
     axes.axvline(1, color=INK, linewidth=0.8)
     axes.set_xscale("log")
     axes.use_sticky_edges = False

@@ -93,8 +93,6 @@ def single_adds(bench: Bench) -> Iterator[Comparison]:
                 index.add([document])
             milliseconds = 1000 * (time.perf_counter() - started) / count
             note = f"{milliseconds:.1f} ms for each add; {index.status().segments} segments"
-        for comparison in _query_times(
-            bench, count, folders, f"After {count:,} single adds", "built at once", 1.5
-        ):
+        for comparison in _query_times(bench, count, folders, f"After {count:,} single adds", "built at once", 1.5):
             comparison.note = note
             yield comparison

@@ -25,16 +25,12 @@ def hash_texts(bench: Bench) -> Iterator[Comparison]:
     tokenizer.no_padding()
     tokenizer.no_truncation()
     # The values of its vectors make no difference to its time. Like peafly, it reads each text to the end.
-    vectors = np.random.default_rng(0).standard_normal(
-        (tokenizer.get_vocab_size(), fly.dimensions), np.float32
-    )
+    vectors = np.random.default_rng(0).standard_normal((tokenizer.get_vocab_size(), fly.dimensions), np.float32)
     model = StaticModel(vectors, tokenizer, normalize=True, max_length=None)
     each = bench.scaled(PASSAGES_EACH_ROUND)
     passages = list(texts.passages(bench.work, each * (1 + bench.rounds)))
     with one_core():
-        times = race(
-            [fly.hash, model.encode], [passages[at : at + each] for at in range(0, len(passages), each)]
-        )
+        times = race([fly.hash, model.encode], [passages[at : at + each] for at in range(0, len(passages), each)])
     work = f"Fly.hash, {texts.describe(each)}, {fly.dimensions} dimensions"
     yield Comparison.of_times(work, "model2vec", *times, at_least=5)
 
@@ -45,9 +41,7 @@ def _hamming(bench: Bench, count: int) -> Iterator[Comparison]:
 
     fly = peafly.Fly.load()
     file = bench.work / "indexes" / f"hashes-{count}-{fly.digest}.npy"
-    hashes = np.load(
-        texts.built_once(file, lambda new: np.save(new, fly.hash(texts.passages(bench.work, count))))
-    )
+    hashes = np.load(texts.built_once(file, lambda new: np.save(new, fly.hash(texts.passages(bench.work, count)))))
     ours, theirs = peafly.HashIndex(hashes), faiss.IndexBinaryFlat(fly.cells)
     theirs.add(hashes)
     faiss.omp_set_num_threads(1)

@@ -30,9 +30,7 @@ def _megabytes(folder: Path) -> float:
 
 
 def _sizes(what: str, ours: Path, theirs: Path) -> Comparison:
-    return Comparison(
-        f"Size on disk, {what}", "tantivy", [_megabytes(ours)], [_megabytes(theirs)], "MB", at_most=1.5
-    )
+    return Comparison(f"Size on disk, {what}", "tantivy", [_megabytes(ours)], [_megabytes(theirs)], "MB", at_most=1.5)
 
 
 def add(bench: Bench) -> Iterator[Comparison]:

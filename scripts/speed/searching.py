@@ -101,8 +101,7 @@ def process(bench: Bench) -> Iterator[Comparison]:
 
     def running(command: Callable[[Query], list]) -> Rival:
         return lambda queries: [
-            subprocess.run(command(query), env=environment, stdout=subprocess.DEVNULL, check=True)
-            for query in queries
+            subprocess.run(command(query), env=environment, stdout=subprocess.DEVNULL, check=True) for query in queries
         ]
 
     rivals = [

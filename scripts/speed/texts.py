@@ -70,9 +70,7 @@ def manuals(work: Path, packages: tuple[str, ...] = LARGE_MANUALS) -> Iterator[p
         with tempfile.TemporaryDirectory(dir=work) as temporary, peafly.Index(temporary) as index:
             index.crawl(folder)
             with index.store.read() as view:
-                found = [
-                    (os.path.relpath(one.location, folder), one.title, one.text) for one in view.documents()
-                ]
+                found = [(os.path.relpath(one.location, folder), one.title, one.text) for one in view.documents()]
         yield from sorted(found)
 
     for fields in _cached_lines(work / "text" / f"{'+'.join(packages)}.jsonl", extract):

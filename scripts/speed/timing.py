@@ -38,9 +38,7 @@ class Comparison:
         self.ratios = list(map(self._divide, self.ours, self.theirs))
 
     @classmethod
-    def of_times(
-        cls, work: str, peer: str, ours: Times, theirs: Times, each: int = 0, **rest: Any
-    ) -> "Comparison":
+    def of_times(cls, work: str, peer: str, ours: Times, theirs: Times, each: int = 0, **rest: Any) -> "Comparison":
         """In seconds, or with `each` in milliseconds for each of that many queries."""
         factor, unit = (1000 / each, "ms") if each else (1, "s")
         figures = ([factor * seconds for seconds in times.clock] for times in (ours, theirs))
