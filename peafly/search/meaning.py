@@ -5,14 +5,10 @@ import numpy as np
 from peafly.arrays import F32, F64, I64, Bits
 from peafly.fly.model import Fly, Response
 from peafly.kernels import meaning
-from peafly.kernels.counting import MOST_PLANES, VECTOR_WORDS
 from peafly.kernels.sections import HASHES, PASSAGE_BITS
-from peafly.search.terms import heap_contents
-from peafly.segment.build import scanned_cells
+from peafly.search.scanning import scan
 from peafly.store.snapshot import Snapshot
 
-SCAN_CELLS = 32
-"""The scan for candidates reads the rows of this many of the query's strongest cells."""
 SAMPLED_DOCUMENTS = 512
 PRIOR_DOCUMENTS = 8
 """Keeps an index of a few documents from taking their subject for its background."""
@@ -69,14 +65,7 @@ class Meaning:
         self._background = snapshot.remembered("background", lambda: _background(snapshot, fly))
 
     def nearest(self, allowed: Bits, count: int) -> I64:
-        """The allowed documents with a passage that has most of the strongest cells."""
-        scanned = self.reader.activations[: scanned_cells(self.fly)]
-        strongest = min(SCAN_CELLS if self.fly.dimensions else self.fly.active, len(scanned) // 2)
-        cells = np.sort(scanned.argpartition(-strongest)[-strongest:])
-        heap = np.zeros((count, 2), np.int64)
-        planes = np.empty((meaning.SCAN_VECTORS * MOST_PLANES + 1) * VECTOR_WORDS, np.uint64)
-        meaning.scan_cells(self.snapshot.arrays, allowed, cells, np.empty_like(cells), planes, heap)
-        return heap_contents(heap)[0]
+        return scan(self.snapshot, self.fly, self.reader.activations, allowed, count)
 
     def closest_passages(self, documents: I64) -> tuple[I64, Bits]:
         """And their hashes."""
