@@ -1,31 +1,31 @@
 """Compiles kernel modules to object code: `python -m peafly.machine.compiler`.
 
 It reads module names from standard input, one a line, and answers each with an 8-byte length and the
-code. It runs in a process of its own with Numba's optimiser off. Numba would optimise every helper
-again in each of its callers; here LLVM sees each module once.
+code. It runs in a process of its own, so that no other has to import numba.
 """
 
+import functools
+import gc
 import importlib
 import inspect
+import os
 import sys
 import typing
-from types import ModuleType
 from typing import Any
 
 import llvmlite.binding as llvm
 import numba
 import numpy as np
 from numba.core import types
-from numba.extending import register_jitable
 
 from peafly.machine.entry import write_entry
-from peafly.machine.loader import KERNEL_PACKAGE, Kernel, target_machine
+from peafly.machine.loader import Kernel
 from peafly.machine.lowering import Span
+from peafly.machine.objects import KERNEL_PACKAGE
+from peafly.machine.target import target_machine
+from peafly.machine.translation import allow_calls_to, gather, translate
 
-OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True}
 INLINING_THRESHOLD = 400
-
-_registered: set[Any] = set()
 
 
 def numba_type(annotation: Any) -> Any:
@@ -38,31 +38,36 @@ def numba_type(annotation: Any) -> Any:
     return types.BaseTuple.from_types(fields, annotation)
 
 
-def register_helpers(module: ModuleType) -> None:
-    for value in list(vars(module).values()):
-        if inspect.isfunction(value) and value.__module__.startswith(KERNEL_PACKAGE) and value not in _registered:
-            _registered.add(value)
-            register_jitable(**OPTIONS)(value)
-            register_helpers(sys.modules[value.__module__])
+@functools.cache
+def find_kernels(name: str) -> list[Kernel]:
+    """Also tells Numba of the helpers that they can reach."""
+    values = list(vars(importlib.import_module(name)).values())
+    for value in values:
+        if inspect.isfunction(value) and value.__module__.startswith(KERNEL_PACKAGE):
+            allow_calls_to(value)
+            if value.__module__ != name:
+                find_kernels(value.__module__)
+    return [value for value in values if isinstance(value, Kernel) and value.module == name]
 
 
 def compile_module(name: str) -> bytes:
-    module = importlib.import_module(name)
-    register_helpers(module)
-    kernels = [value for value in vars(module).values() if isinstance(value, Kernel) and value.module == name]
-    linked = llvm.parse_assembly("")
+    kernels = find_kernels(name)
+    texts: dict[Any, list[str]] = {}
     for kernel in kernels:
         hints = typing.get_type_hints(kernel.function)
         arguments = tuple(numba_type(hint) for parameter, hint in hints.items() if parameter != "return")
-        dispatcher = numba.njit(no_cfunc_wrapper=True, **OPTIONS)(kernel.function)
-        dispatcher.compile(arguments)
-        (compiled,) = dispatcher.overloads.values()
-        linked.link_in(llvm.parse_assembly(write_entry(kernel.symbol, compiled, kernel.releases_gil)))
-        linked.link_in(llvm.parse_assembly(compiled.library.get_llvm_str()))
+        translated = translate(kernel.function, arguments)
+        translated.library.add_ir_module(write_entry(kernel.symbol, translated, kernel.releases_gil))
+        gather(translated.library, texts)
+    linked = llvm.parse_assembly("")
+    for of_function in texts.values():
+        for text in of_function:
+            linked.link_in(llvm.parse_assembly(text))
     entries = {kernel.symbol for kernel in kernels}
     for value in (*linked.functions, *linked.global_variables):
         if not value.is_declaration and value.name not in entries:
             value.linkage = "internal"
+    linked.verify()
     machine = target_machine()
     tuning = llvm.create_pipeline_tuning_options(speed_level=3)
     tuning.inlining_threshold = INLINING_THRESHOLD
@@ -72,8 +77,16 @@ def compile_module(name: str) -> bytes:
     return bytes(machine.emit_object(linked))
 
 
-if __name__ == "__main__":
+def main() -> None:
+    gc.disable()
+    # Numba imports SciPy where it finds it, for linear algebra that no kernel uses.
+    sys.modules["scipy"] = None  # type: ignore[assignment]
     for line in sys.stdin:
         code = compile_module(line.strip())
         sys.stdout.buffer.write(len(code).to_bytes(8, "little") + code)
         sys.stdout.buffer.flush()
+    os._exit(0)  # taking Numba apart would keep the parent waiting
+
+
+if __name__ == "__main__":
+    main()

@@ -1,6 +1,6 @@
 """Writes the function through which Python enters a kernel.
 
-It takes the tuple of Python arguments and reads the arrays' addresses itself. That is ten times
+It is a built-in function to Python, and reads the arrays' addresses itself. That is many times
 faster than ctypes' conversions, and it checks each array's type and layout on the way.
 """
 
@@ -9,8 +9,8 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from peafly.machine.loader import WRONG_ARGUMENTS
 from peafly.machine.lowering import BYTE, INT, Span
+from peafly.machine.translation import write_call
 
 OBJECT = BYTE.as_pointer()
 HEADER = object.__basicsize__
@@ -23,19 +23,20 @@ C_CONTIGUOUS = 1
 
 
 class Unpacker:
-    """Writes code that turns Python objects into a kernel's arguments, or returns WRONG_ARGUMENTS."""
+    """Writes code that turns Python objects into a kernel's arguments, or else jumps to `refusal`."""
 
-    def __init__(self, builder: Any, array_type: Any) -> None:
-        self.builder, self.array_type = builder, array_type
+    def __init__(self, builder: Any, own: Any, refusal: Any) -> None:
+        self.builder, self.refusal = builder, refusal
+        self.array_type, self.error, self.message = (self.field(own, TUPLE_ITEMS + 8 * place) for place in range(3))
 
     def field(self, target: Any, offset: int, kind: Any = OBJECT) -> Any:
         address = self.builder.gep(target, [INT(offset)])
         return self.builder.load(self.builder.bitcast(address, kind.as_pointer()))
 
     def require(self, value: Any, relation: str, wanted: Any) -> None:
-        holds = self.builder.icmp_unsigned(relation, value, wanted)
-        with self.builder.if_then(self.builder.not_(holds), likely=False):
-            self.builder.ret(INT(WRONG_ARGUMENTS))
+        onward = self.builder.append_basic_block()
+        self.builder.cbranch(self.builder.icmp_unsigned(relation, value, wanted), onward, self.refusal)
+        self.builder.position_at_end(onward)
 
     def python(self, name: str, result: Any, *arguments: Any) -> Any:
         shape = ir.FunctionType(result, [argument.type for argument in arguments])
@@ -51,7 +52,7 @@ class Unpacker:
         if isinstance(kind, Span):
             return self.span(context, target, kind.dtype)
         if isinstance(kind, types.BaseTuple):
-            return context.make_tuple(self.builder, kind, self.items(context, target, kind.types))
+            return context.make_tuple(self.builder, kind, self.items(context, target, kind))
         if isinstance(kind, types.Float):
             return self.python("PyFloat_AsDouble", ir.DoubleType(), target)
         return self.python("PyLong_AsLongLong", INT, target)
@@ -72,19 +73,21 @@ class Unpacker:
         return cgutils.make_anonymous_struct(builder, [start, builder.mul(builder.load(shape), columns)])
 
 
-def write_entry(name: str, compiled: Any, releases_gil: bool) -> str:
-    """LLVM text of `int64 name(PyObject *ndarray_type, PyObject *arguments)`, which calls the kernel."""
-    context, shape = compiled.target_context, compiled.signature
+def write_entry(name: str, translated: Any, releases_gil: bool) -> Any:
+    """An LLVM module with the function that calls the kernel. Its `self` is (ndarray, TypeError, message)."""
+    context, shape = translated.target_context, translated.signature
     module = context.create_module(name)
-    function = ir.Function(module, ir.FunctionType(INT, [OBJECT, OBJECT]), name)
+    function = ir.Function(module, ir.FunctionType(OBJECT, [OBJECT, OBJECT]), name)
     builder = ir.IRBuilder(function.append_basic_block())
-    unpacker = Unpacker(builder, function.args[0])
+    unpacker = Unpacker(builder, function.args[0], function.append_basic_block())
     arguments = unpacker.items(context, function.args[1], shape.args)
     unpacker.require(unpacker.python("PyErr_Occurred", OBJECT), "==", OBJECT(None))
     thread = unpacker.python("PyEval_SaveThread", OBJECT) if releases_gil else None
-    kernel = context.declare_function(module, compiled.fndesc)
-    _, result = context.call_conv.call_function(builder, kernel, shape.return_type, shape.args, arguments)
+    result = write_call(builder, translated, arguments)
     if releases_gil:
         unpacker.python("PyEval_RestoreThread", ir.VoidType(), thread)
-    builder.ret(result if shape.return_type == types.int64 else INT(0))
-    return str(module)
+    builder.ret(unpacker.python("PyLong_FromLongLong", OBJECT, result if shape.return_type == types.int64 else INT(0)))
+    builder.position_at_end(unpacker.refusal)
+    unpacker.python("PyErr_SetObject", ir.VoidType(), unpacker.error, unpacker.message)
+    builder.ret(OBJECT(None))
+    return module

@@ -204,6 +204,22 @@ def _lane_sum(call: Call, lanes: Any) -> Any:
     return call.context.cast(call.builder, total, call.types[0].dtype, types.int64)
 
 
+@instruction(primitives.lane_popcount, Lanes, result=lambda lanes: lanes)
+def _lane_popcount(call: Call, lanes: Any) -> Any:
+    return call.llvm(f"llvm.ctpop.v{lanes.type.count}{lanes.type.element}", lanes.type, lanes)
+
+
+@instruction(primitives.lane_max, Lanes, Lanes, result=lambda lanes, _: lanes)
+def _lane_max(call: Call, left: Any, right: Any) -> Any:
+    compare = call.builder.icmp_signed if call.result.dtype.signed else call.builder.icmp_unsigned
+    return call.builder.select(compare(">", left, right), left, right)
+
+
+@instruction(primitives.as_lanes, Lanes, types.NumberClass, result=lambda _, to: Lanes(to.dtype))
+def _as_lanes(call: Call, lanes: Any, _: Any) -> Any:
+    return call.builder.bitcast(lanes, call.result.vector)
+
+
 def _register_lane_operator(name: str, signed: str, unsigned: str) -> None:
     def write(call: Call, left: Any, right: Any) -> Any:
         if isinstance(call.types[1], types.Integer):

@@ -40,3 +40,9 @@ lane_mask = _declare("lane_mask")
 """(lanes): an integer with bit i set where lane i is not zero."""
 lane_sum = _declare("lane_sum")
 """(lanes): their sum, which wraps at the width of a lane."""
+lane_popcount = _declare("lane_popcount")
+"""(lanes): how many bits are set in each."""
+lane_max = _declare("lane_max")
+"""(lanes, lanes): the greater in each lane."""
+as_lanes = _declare("as_lanes")
+"""(lanes, dtype): the same 64 bytes as lanes of another type."""
