@@ -49,6 +49,17 @@ def test_positions_are_those_of_a_regular_expression(pieces):
     assert [data[word_start(word) : word_end(word)] for word in scan(data) if takes_position(word)] == expected
 
 
+def test_compounds_read_off_masks_are_those_found_letter_by_letter():
+    chance = random.Random(0)
+    text = "".join(
+        chance.choices(["a", "B", "aa", "BB", "7", "_", ".", " ", "a" * 5], [4, 4, 4, 4, 2, 2, 2, 4, 1], k=20_000)
+    )
+    # Only ASCII takes the masks, and to the other path é and É are letters like a and B.
+    accented, plain = str.maketrans("aB", "éÉ"), str.maketrans("éÉ", "aB")
+    closely = [(word.translate(plain), positioned) for word, positioned in words_of(text.translate(accented))]
+    assert words_of(text) == closely
+
+
 @settings(max_examples=200, derandomize=True, deadline=None)
 @given(st.text(st.characters() | st.sampled_from("aB_.+#中\u0301"), max_size=200))
 def test_the_short_cuts_for_ascii_agree_with_the_general_analysis(text):

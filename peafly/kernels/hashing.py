@@ -4,7 +4,7 @@ import numpy as np
 
 from peafly.arrays import I64, U32, Bytes
 from peafly.machine.loader import brief_kernel, kernel
-from peafly.machine.primitives import Lanes, lane_sum, load_lanes, shift_right, splat, view
+from peafly.machine.primitives import Lanes, lane_mask, lane_sum, load_lanes, shift_right, splat, trailing_zeros, view
 
 # Odd, with well-mixed bits: the fractions of the golden ratio and of the square root of three.
 MULTIPLIER = 0x9E3779B97F4A7C15 - 2**64
@@ -55,8 +55,9 @@ def hash_lines(text: Bytes, hashes: I64, starts: U32) -> None:
     at = 0
     for line in range(len(hashes)):
         starts[line] = start = at
-        while text[at] != NEWLINE:
-            at += 1
+        while not lane_mask(load_lanes(text, at) == NEWLINE):
+            at += 64
+        at += trailing_zeros(lane_mask(load_lanes(text, at) == NEWLINE))
         hashes[line] = hash_bytes(text, start, at - start, False) or 1
         at += 1
     starts[len(hashes)] = at

@@ -2,20 +2,36 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from peafly.arrays import I32, I64, U32, Bytes
-from peafly.kernels.hashing import NEWLINE, hash_bytes, mix
-from peafly.kernels.words import scan_words, takes_position, word_end, word_length, word_start
+from peafly.kernels.hashing import HIGH_BITS, NEWLINE, hash_bytes, load_eight, mix, mix_lanes
+from peafly.kernels.words import LONGEST_WORD, scan_words, takes_position, word_end, word_length, word_start
 from peafly.machine.loader import brief_kernel, kernel
-from peafly.machine.primitives import prefetch, shift_right
+from peafly.machine.primitives import (
+    Lanes,
+    as_lanes,
+    lane_mask,
+    lane_max,
+    load_lanes,
+    popcount,
+    prefetch,
+    shift_right,
+    splat,
+    store_lanes,
+    trailing_zeros,
+)
 
 # In words that take a position. A text's last passage may be shorter or longer than the others.
 SHORTEST_PASSAGE, EARLIEST_CUT, LATEST_CUT, LONGEST_PASSAGE = 100, 140, 250, 280
+STRETCH = 256
+"""Words that are hashed at once. It also bounds LATEST_CUT, which shares their room."""
 INSIDE_NAME, BETWEEN_WORDS, AFTER_SENTENCE, AFTER_PARAGRAPH = range(4)
 # The columns of a passage: its first token, its first byte, and how many positions it holds.
 FIRST_TOKEN, FIRST_BYTE, POSITIONS, PASSAGE_COLUMNS = range(4)
 # What has to be done to a word before it is stored.
 NEEDS_STEM, NEEDS_NOTHING, NEEDS_FOLDING = range(3)
-SPACE, FORM_FEED, FULL_STOP, QUESTION, EXCLAMATION, UPPER_A, UPPER_Z, LOWER_A = b" \f.?!AZa"
+SPACE, FORM_FEED, FULL_STOP, QUESTION, EXCLAMATION, UPPER_A, LOWER_A = b" \f.?!Aa"
 IDEOGRAPHIC_STOP_END = "。".encode()[-1]
 
 
@@ -34,6 +50,37 @@ def find_words(text: Bytes, end: int, classes: Bytes, words: I64) -> int:
     return scan_words(text, 0, end, classes, words)
 
 
+def before(end: int, at: int) -> int:
+    """A mask of the lanes that lie before `end`, among those from `at` on."""
+    return shift_right(-1, max(at + 64 - end, 0))
+
+
+def folded_start(eights: Lanes, lengths: Lanes) -> Lanes:
+    """The first bytes of each lane, with ASCII in lower case. A shift of 64 places takes two steps."""
+    none = splat(0, np.int64)
+    places = as_lanes(lane_max(splat(8, np.int64) - lane_max(lengths, none), none), np.uint64) << 2
+    eights = as_lanes(eights, np.uint64)
+    return (eights | (((eights ^ -1) & HIGH_BITS) >> 2)) << places << places
+
+
+def hash_words(text: Bytes, words: I64, hashes: I64) -> None:
+    """Eight words at a time, and with no branch on a usual word's length. `hashes` is [2, STRETCH]."""
+    for at in range(len(words)):
+        hashes[at] = load_eight(text, word_start(words[at]))
+        hashes[STRETCH + at] = load_eight(text, word_start(words[at]) + 8)
+    for first in range(0, len(words), 8):
+        lengths = load_lanes(words, first) >> 1 & LONGEST_WORD
+        second = folded_start(load_lanes(hashes, STRETCH + first), lengths - 8)
+        store_lanes(hashes, first, mix_lanes(mix_lanes(second) ^ folded_start(load_lanes(hashes, first), lengths)))
+        longer = lane_mask(lengths > 16) & before(len(words), first)
+        while longer:
+            at = first + trailing_zeros(longer)
+            hashes[at] = mix(
+                hashes[at] + hash_bytes(text, word_start(words[at]) + 16, word_length(words[at]) - 16, True)
+            )
+            longer &= longer - 1
+
+
 def number_words(text: Bytes, words: I64, hashes: I64, vocabulary: Vocabulary, known: int, tokens: U32) -> int:
     """Writes a token for each word: its number, and in the lowest bit whether it takes a position.
 
@@ -42,11 +89,11 @@ def number_words(text: Bytes, words: I64, hashes: I64, vocabulary: Vocabulary, k
     slots, known_hashes, known_words = vocabulary
     mask = len(slots) - 1
     # Hashing a stretch ahead lets the table's cache misses overlap.
-    for first in range(0, len(words), 256):
-        last = min(first + 256, len(words))
-        for at in range(first, last):
-            hashes[at - first] = key = hash_bytes(text, word_start(words[at]), word_length(words[at]), True)
-            prefetch(slots, key & mask)
+    for first in range(0, len(words), STRETCH):
+        last = min(first + STRETCH, len(words))
+        hash_words(text, words[first:last], hashes)
+        for at in range(last - first):
+            prefetch(slots, hashes[at] & mask)
         for at in range(first, last):
             key = hashes[at - first]
             slot = key & mask
@@ -69,36 +116,36 @@ def number_words(text: Bytes, words: I64, hashes: I64, vocabulary: Vocabulary, k
 
 def gap_strength(text: Bytes, start: int, end: int) -> int:
     """How good a place to cut the text between two words is. Where lines wrap makes no difference."""
-    newlines = 0
-    spaced = stopped = False
-    for at in range(start, end):
-        byte = text[at]
-        newlines += (byte == NEWLINE) + 2 * (byte == FORM_FEED)
-        spaced |= byte <= SPACE or byte >= 0x80
-        stopped |= byte == FULL_STOP or byte == QUESTION or byte == EXCLAMATION or byte == IDEOGRAPHIC_STOP_END
-    if newlines >= 2:
-        return AFTER_PARAGRAPH
-    return BETWEEN_WORDS + stopped if spaced else INSIDE_NAME
+    newlines = spaces = stops = 0
+    for at in range(start, end, 64):
+        lanes, inside = load_lanes(text, at), before(end, at)
+        newlines += popcount(lane_mask(lanes == NEWLINE) & inside) + 2 * popcount(
+            lane_mask(lanes == FORM_FEED) & inside
+        )
+        spaces |= lane_mask((lanes < SPACE + 1) | (lanes > 0x7F)) & inside
+        ending = (lanes == FULL_STOP) | (lanes == QUESTION) | (lanes == EXCLAMATION) | (lanes == IDEOGRAPHIC_STOP_END)
+        stops |= lane_mask(ending) & inside
+    return max((spaces != 0) * (BETWEEN_WORDS + (stops != 0)), (newlines >= 2) * AFTER_PARAGRAPH)
 
 
-def best_cut(text: Bytes, words: I64, tokens: U32, hashes: I64, at: int, latest: int) -> tuple[int, int]:
+def best_cut(text: Bytes, words: I64, tokens: U32, hashes: I64, at: int, latest: int, cuts: I64) -> tuple[int, int]:
     """The word that starts the passage after the one at `at`, and the positions before it.
 
     Among equal boundaries the words beside them choose, so that two near-copies fall into step.
     """
-    best = -1
-    cut = cut_positions = positions = 0
+    positions = 0
     while positions < latest:
-        positions += takes_position(words[at])
+        cuts[positions + 1] = at + 1
+        positions += tokens[at] & 1
         at += 1
-        if positions >= EARLIEST_CUT and takes_position(words[at - 1]):
-            gap = word_end(words[at - 1])
-            strength = gap_strength(text, gap, word_start(words[at]))
-            if strength >= best >> 32:
-                merit = strength << 32 | shift_right(mix(hashes[tokens[at - 1] >> 1] + 3 * hashes[tokens[at] >> 1]), 32)
-                if merit > best:
-                    best, cut, cut_positions = merit, at, positions
-    return cut, cut_positions
+    best = 0
+    for positions in range(EARLIEST_CUT, latest + 1):
+        at = cuts[positions]
+        strength = gap_strength(text, word_end(words[at - 1]), word_start(words[at]))
+        lot = shift_right(mix(hashes[tokens[at - 1] >> 1] + 3 * hashes[tokens[at] >> 1]), 32)
+        best = max(best, (strength << 32 | lot) << 8 | LATEST_CUT - positions)
+    positions = LATEST_CUT - (best & 0xFF)
+    return cuts[positions], positions
 
 
 @kernel
@@ -118,7 +165,7 @@ def read_fields(
     `field_tokens` and `field_passages` get each field's first token and passage, and the totals last.
     Returns the number of distinct words, or -1 if they do not fit the vocabulary.
     """
-    hashes, words = scratch[:256], scratch[256:]
+    stretch, words = scratch[: 2 * STRETCH], scratch[2 * STRETCH :]
     known = token_count = passage_count = 0
     for field in range(len(fields) // 2):
         field_tokens[field] = token_count
@@ -126,12 +173,12 @@ def read_fields(
         first_byte = fields[2 * field]
         count = scan_words(text, first_byte, fields[2 * field + 1], classes, words)
         own_tokens = tokens[token_count:]
-        known = number_words(text, words[:count], hashes, vocabulary, known, own_tokens)
+        known = number_words(text, words[:count], stretch, vocabulary, known, own_tokens)
         if known < 0:
             return known
         remaining = 0
         for at in range(count):
-            remaining += takes_position(words[at])
+            remaining += own_tokens[at] & 1
         at = 0
         while True:
             row = passages[passage_count * PASSAGE_COLUMNS :]
@@ -142,7 +189,7 @@ def read_fields(
             if remaining <= LONGEST_PASSAGE:
                 break
             latest = min(LATEST_CUT, remaining - SHORTEST_PASSAGE)
-            at, positions = best_cut(text, words, own_tokens, vocabulary.hashes, at, latest)
+            at, positions = best_cut(text, words, own_tokens, vocabulary.hashes, at, latest, stretch)
             row[POSITIONS] = positions
             remaining -= positions
             first_byte = word_start(words[at])
@@ -155,23 +202,24 @@ def read_fields(
 @kernel
 def classify_words(text: Bytes, words: I64, needs: Bytes) -> None:
     for number in range(len(words)):
-        need = NEEDS_STEM
-        for at in range(word_start(words[number]), word_end(words[number])):
-            if text[at] >= 0x80:
-                need = NEEDS_FOLDING
-            elif not 0 <= (text[at] | 0x20) - LOWER_A < 26:
-                need = max(need, NEEDS_NOTHING)
-        needs[number] = need
+        foreign = not_letters = 0
+        end = word_end(words[number])
+        for at in range(word_start(words[number]), end, 64):
+            lanes = load_lanes(text, at)
+            foreign |= lane_mask(lanes > 0x7F) & before(end, at)
+            not_letters |= lane_mask((lanes | 0x20) - LOWER_A > 25) & before(end, at)
+        needs[number] = (not_letters != 0) + (foreign != 0)
 
 
 @kernel
 def list_words(text: Bytes, words: I64, lines: Bytes) -> int:
-    """Writes the words one a line, with ASCII in lower case. Returns the bytes written."""
+    """Writes the words one a line, with ASCII in lower case. Returns their bytes; up to 64 more are spoilt."""
     written = 0
     for number in range(len(words)):
-        for at in range(word_start(words[number]), word_end(words[number])):
-            lines[written] = text[at] + 0x20 * (UPPER_A <= text[at] <= UPPER_Z)
-            written += 1
-        lines[written] = NEWLINE
-        written += 1
+        start, length = word_start(words[number]), word_length(words[number])
+        for at in range(0, length, 64):
+            lanes = load_lanes(text, start + at)
+            store_lanes(lines, written + at, lanes | (lanes - UPPER_A < 26) & 0x20)
+        lines[written + length] = NEWLINE
+        written += length + 1
     return written

@@ -7,7 +7,7 @@ letter case nor punctuation ever moves a position.
 """
 
 from peafly.arrays import I64, Bytes
-from peafly.machine.primitives import lane_mask, load_lanes, shift_right, trailing_zeros
+from peafly.machine.primitives import bit_length, lane_mask, load_lanes, trailing_zeros
 
 # The classes of characters, as listed in data/characters.
 SEPARATOR, UNSPACED, UNDERSCORE, MARK, DIGIT, LOWER, UPPER = range(7)
@@ -150,28 +150,53 @@ def scan_token(text: Bytes, start: int, classes: Bytes, words: I64, count: int) 
     return end, count
 
 
+def write_compounds(at: int, start: int, end: int, names: int, chains: int, humps: int, words: I64) -> int:
+    """What `scan_token` writes before the part from `at + start` to `at + end`, read off masks. Returns how many."""
+    name_end, chain_end = trailing_zeros(~names & -1 << start), trailing_zeros(~chains & -1 << start)
+    words[0] = pack_word(at + start, at + chain_end, 0)
+    count = (chain_end > name_end) & ~(chains << 1) >> start
+    words[count] = pack_word(at + start, at + name_end, 0)
+    count += (name_end > end) & ~(names << 1) >> start
+    cuts = humps & (1 << end) - (1 << start)
+    if cuts:
+        cuts |= 1 << end
+    while cuts:
+        words[count] = pack_word(at + start, at + trailing_zeros(cuts), 0)
+        count += 1
+        start = trailing_zeros(cuts)
+        cuts &= cuts - 1
+    return count
+
+
 def scan_words(text: Bytes, at: int, end: int, classes: Bytes, words: I64) -> int:
     """Writes the words of `text[at:end]` and counts them. A separator must follow at `end`.
 
-    Runs of simple ASCII words are read off bit masks; `scan_token` takes whatever needs a closer look.
+    ASCII words and their usual compounds are read off bit masks; `scan_token` takes what needs a closer look.
     """
     count = 0
     while at < end:
         lanes = load_lanes(text, at)
         lower = lane_mask(lanes - LOWER_A < 26)
         upper = lane_mask(lanes - UPPER_A < 26)
-        digit = lane_mask(lanes - ZERO < 10)
-        simple = lower | upper | digit
-        joining = lane_mask((lanes > 0x7F) | (lanes == LOW_LINE))
-        dots = lane_mask(lanes == DOT) & shift_right(simple | joining, 1)
-        suffixes = (dots | lane_mask((lanes == PLUS) | (lanes == SHARP))) & simple << 1
-        humps = upper & (lower | digit) << 1 | lower & upper << 1 & upper << 2
+        simple = lower | upper | lane_mask(lanes - ZERO < 10)
+        low_lines, dots = lane_mask(lanes == LOW_LINE), lane_mask(lanes == DOT) & simple << 1
+        between = simple << 1 & simple >> 1
+        names = simple | low_lines & between
+        chains = names | dots & between
+        unusual = lane_mask(lanes > 0x7F) | low_lines & ~between
+        unusual |= dots & unusual >> 1 | lane_mask((lanes == PLUS) | (lanes == SHARP)) & simple << 1
+        humps = upper & ((simple & ~upper) << 1 | upper << 1 & lower >> 1 & simple >> 2)
         limit = min(end - at + 1, WINDOW)
-        hard = min(trailing_zeros(joining | suffixes | humps), limit)
+        hard = min(trailing_zeros(unusual), limit)
         starts = simple & ~(simple << 1)
-        ends = ~simple & simple << 1 & (1 << hard) - 1
+        ends = ~simple & simple << 1 & (1 << bit_length(~chains & chains << 1 & (1 << hard) - 1)) - 1
+        joints = humps | chains & ~simple
         while ends:
-            words[count] = pack_word(at + trailing_zeros(starts), at + trailing_zeros(ends), 1)
+            start, stop = trailing_zeros(starts), trailing_zeros(ends)
+            if joints & (ends ^ ends - 1):
+                count += write_compounds(at, start, stop, names, chains, humps, words[count:])
+                joints &= -2 << stop
+            words[count] = pack_word(at + start, at + stop, 1)
             count += 1
             starts &= starts - 1
             ends &= ends - 1

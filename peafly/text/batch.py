@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from peafly.arrays import I64, U32, Bytes, padded
+from peafly.arrays import I64, OVERREAD, U32, Bytes, padded
 from peafly.kernels import reading
 from peafly.kernels.hashing import hash_lines
 from peafly.kernels.words import LONGEST_WORD, WORDS_PER_BYTE
@@ -15,7 +15,6 @@ from peafly.text.folding import MARKED, fold, stored_form
 from peafly.text.stemming import stem, stem_ascii
 
 TOKENISER_VERSION = 1
-HASHING_SCRATCH = 256
 HEAPS_FACTOR = 40
 """Prose and code have fewer distinct words than this times the square root of their bytes."""
 
@@ -75,7 +74,7 @@ def read_batch(text: Bytes, fields: I64, language: str) -> Batch:
     total, count = int(lengths.sum()), len(fields)
     # These are sized for the worst case, but memory that is never touched costs nothing.
     tokens = np.empty(WORDS_PER_BYTE * total + 1, np.uint32)
-    scratch = np.empty(WORDS_PER_BYTE * int(lengths.max(initial=0)) + HASHING_SCRATCH + 1, np.int64)
+    scratch = np.empty(WORDS_PER_BYTE * int(lengths.max(initial=0)) + 2 * reading.STRETCH + OVERREAD, np.int64)
     passages = np.empty((count + total // reading.SHORTEST_PASSAGE, reading.PASSAGE_COLUMNS), np.int64)
     field_tokens, field_passages = np.empty(count + 1, np.int64), np.empty(count + 1, np.int64)
     capacity = 1 << int(min(total, HEAPS_FACTOR * total**0.5)).bit_length()
@@ -107,9 +106,8 @@ def read_texts(texts: list[bytes], language: str) -> Batch:
 
 
 def _lines(text: Bytes, words: I64) -> bytes:
-    lines = np.empty(int(((words >> 1) & LONGEST_WORD).sum()) + len(words), np.uint8)
-    reading.list_words(text, words, lines)
-    return lines.tobytes()
+    lines = np.empty(int(((words >> 1) & LONGEST_WORD).sum()) + len(words) + OVERREAD, np.uint8)
+    return lines[: reading.list_words(text, words, lines)].tobytes()
 
 
 def _analyse_all(text: Bytes, words: I64, language: str) -> tuple[Bytes, U32, U32, I64, I64]:
