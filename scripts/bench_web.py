@@ -9,9 +9,6 @@ Exits with 1 if a target is missed.
 
 import argparse
 import contextlib
-import csv
-import json
-import math
 import os
 import shutil
 import socket
@@ -26,6 +23,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+from judged import load_collection, mean_ndcg
 
 import peafly
 from peafly.store.store import Store
@@ -34,7 +32,6 @@ from peafly.web.crawler import REQUESTS_PER_HOST_WITHOUT_DELAY
 TARGET_SPEED_RATIO = 2.0
 TARGET_NDCG_GAP = 0.01
 TARGET_LIST_BYTES = 10**9
-RANKS = 10
 # The judged queries are the entries of this page, so it is no fair answer to them.
 QUERY_SOURCE = "bookindex.html"
 
@@ -129,23 +126,10 @@ def speed(options: argparse.Namespace, work: Path) -> bool:
     return same_work and medians["Scrapy, usual spider"][0] >= TARGET_SPEED_RATIO * medians["peafly"][0]
 
 
-def ndcg(index: Path, judged: Path) -> float:
-    queries = [json.loads(line) for line in (judged / "queries.jsonl").read_text().splitlines()]
-    grades: dict[str, dict[str, int]] = defaultdict(dict)
-    for row in csv.DictReader((judged / "qrels.tsv").read_text().splitlines(), delimiter="\t"):
-        grades[row["query-id"]][row["corpus-id"]] = int(row["score"])
-
-    def gain(ranked: list[int]) -> float:
-        return sum(grade / math.log2(rank + 2) for rank, grade in enumerate(ranked[:RANKS]))
-
-    with peafly.Index(index) as opened:
-        results = opened.search_many([query["text"] for query in queries], limit=RANKS + 1, literal=True)
-    scores = []
-    for query, hits in zip(queries, results, strict=True):
-        wanted = grades[query["_id"]]
-        names = [name for hit in hits if (name := hit.location.rpartition("/")[2]) != QUERY_SOURCE]
-        scores.append(gain([wanted.get(name, 0) for name in names]) / gain(sorted(wanted.values())[::-1]))
-    return statistics.mean(scores)
+def ndcg(folder: Path, root: str, judged: Path) -> float:
+    with peafly.Index(folder) as index:
+        index.forget(root + QUERY_SOURCE)
+        return mean_ndcg(index, load_collection(judged))
 
 
 def pages(options: argparse.Namespace, work: Path) -> bool:
@@ -168,8 +152,8 @@ def pages(options: argparse.Namespace, work: Path) -> bool:
     kept = indexed_names(web) == found
     print(f"Server down: all pages kept: {kept}. It says:\n{(offline.stdout + offline.stderr)[:600]}")
     timed(crawl_command(files, options.folder, "--include", "*.html"))
-    from_web, from_files = ndcg(web, options.judged), ndcg(files, options.judged)
-    print(f"nDCG@{RANKS}: {from_web:.4f} from the web, {from_files:.4f} from files.")
+    from_web, from_files = ndcg(web, nginx.url, options.judged), ndcg(files, f"{options.folder}/", options.judged)
+    print(f"nDCG@10: {from_web:.4f} from the web, {from_files:.4f} from files.")
     return found == by_wget and kept and not (twice or bodies) and abs(from_web - from_files) <= TARGET_NDCG_GAP
 
 

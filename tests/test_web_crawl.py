@@ -135,6 +135,17 @@ def test_a_wrong_canonical_link_loses_no_page(network, memory):
     assert memory.skipped == {"/d/none": "not found"}
 
 
+def test_later_pages_that_name_the_first_as_canonical_are_kept(network, memory):
+    later = ["/list?page=2", "/list?sort=up&start=20", "/list/page/3/", "/list/4", "/list-5.html"]
+    pages = {url: page(f"entries at {url}", head=canonical("/list")) for url in later}
+    copies = {
+        "/list?page=1": page("first entries", head=canonical("/list")),
+        "/list?page=2&print=1": page("entries to print", head=canonical("/list?page=2")),
+    }
+    server = network.serve({"/": page("front", *pages, *copies), "/list": page("first entries")} | pages | copies)
+    assert set(memory.crawl(server.url).texts) == {"/", "/list", *later}
+
+
 def test_a_copy_comes_in_when_its_original_goes(network, memory):
     server = network.serve({"/": page("front", "b"), "/a": page("text"), "/b": page("text", head=canonical("a"))})
     assert set(memory.crawl(server.url).texts) == {"/", "/a"}

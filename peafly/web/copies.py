@@ -1,12 +1,15 @@
 """Decides whether a page's text is kept, given the page that it redirects to or says it copies."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
 from peafly.web import urls
-from peafly.web.records import PageRecord
+from peafly.web.records import PageRecord, Visit
 
 _INDEX_PAGE = "index.html"
+# As in ?page=2, ?start=20, /page/2/, /story/2 and story-2.html.
+_PAGE_NUMBER = re.compile(r"(?:page[a-z_-]*|\b(?:p|pg|start|offset|skip|from))[=/]?(\d+)|[/_-](\d+)(?:/|\.\w+)?$", re.I)
 
 
 def twin(url: str) -> str:
@@ -33,13 +36,20 @@ def has_moved(redirect: PageRecord, target: PageRecord) -> bool:
     return _has_text_of(target, redirect) or (redirect.permanent and not target.failure)
 
 
-def as_page_or_copy(record: PageRecord, root: str, other_url: str, other: PageRecord) -> PageRecord:
-    # Some sites name their front page as the original of every page.
-    fronts = ("/", urls.path(root))
-    trusted = record.canonical and other.indexed and urls.path(other_url).removesuffix(_INDEX_PAGE) not in fronts
-    if trusted or _has_text_of(other, record):
+def as_page_or_copy(record: PageRecord, visit: Visit, other_url: str, other: PageRecord) -> PageRecord:
+    if _has_text_of(other, record) or (record.canonical and other.indexed and _may_be_original(other_url, visit)):
         return replace(record, indexed=False, copy_of=other_url)
     return replace(record, indexed=bool(record.digest), copy_of="")
+
+
+def _may_be_original(url: str, visit: Visit) -> bool:
+    """Some sites name their front page as the original of every page, or page 1 as that of page 2."""
+    is_front = urls.path(url).removesuffix(_INDEX_PAGE) in ("/", urls.path(visit.place.root))
+    return not is_front and _page_numbers(visit.url) in ([], _page_numbers(url))
+
+
+def _page_numbers(url: str) -> list[str]:
+    return [match[1] or match[2] for match in _PAGE_NUMBER.finditer(url, len(urls.origin(url)))]
 
 
 def _has_text_of(page: PageRecord, other: PageRecord) -> bool:

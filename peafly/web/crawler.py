@@ -260,7 +260,7 @@ class Crawler:
             return record
         other_url, other = copies.end_of_chain(pending.stands_for, self._settled)
         if not record.redirect:
-            return copies.as_page_or_copy(record, pending.visit.place.root, other_url, other)
+            return copies.as_page_or_copy(record, pending.visit, other_url, other)
         moved = not pending.skipped and copies.has_moved(record, other)
         problem = _LOOP if pending.skipped == _LOOP else None
         return replace(record, indexed=old.indexed and not moved, problem=problem)
