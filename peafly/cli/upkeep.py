@@ -34,10 +34,11 @@ def status(json: Json = False, folder: IndexFolder = None) -> None:
 
 
 def _print_source(source: "Source") -> None:
-    noun = {"path": "file", "pod": "imported document"}.get(source.kind, "page")
-    when = f"refreshed {age(source.crawled)}" if source.crawled else "not yet crawled to the end"
+    noun = {"path": "file", "pod": "document"}.get(source.kind, "page")
+    verb, prefix = ("imported", "pod:") if source.kind == "pod" else ("refreshed", "")
+    when = f"{verb} {age(source.crawled)}" if source.crawled else "not yet crawled to the end"
     print_line("")
-    print_line(short_path(source.location), "bold green")
+    print_line(prefix + short_path(source.location), "bold green")
     print_line(f"  {count(source.files, noun)}, {size(source.size)}, {when}")
     if options := _spell_options(source):
         print_line(f"  options: {options}")

@@ -9,9 +9,8 @@ from datetime import datetime
 from itertools import chain
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from peafly.crawl.sources import Source, save_source
+from peafly.crawl.pod_sources import count_and_save
+from peafly.crawl.sources import Source
 from peafly.document import Document
 from peafly.errors import InputError
 from peafly.formats.unreadable import Unreadable
@@ -40,7 +39,7 @@ def import_pod(
             if (first := next(documents, None)) is None:
                 raise Unreadable("it holds no documents")
             with Writer(store, on_wait=on_wait, atomic=True) as writer:
-                return PodReport(reader.name, *_replace(writer, reader.name, chain([first], documents)), [path])
+                return _replace(writer, Source(reader.name, "pod", state={"file": path}), chain([first], documents))
     except Unreadable as error:
         way_out = " Get a fresh copy." if error.cause == "damaged" else ""
         raise InputError(f"Cannot import {file}: {error}.{way_out} The index is unchanged.") from None
@@ -50,31 +49,19 @@ def import_pod(
         raise InputError(f"Cannot import {file}: {error.strerror}. Name a pod or a JSON Lines file.") from error
 
 
-def _replace(writer: Writer, name: str, documents: Iterator[Document]) -> tuple[int, int]:
-    """Returns how many documents the pod has, and their bytes of text."""
+def _replace(writer: Writer, pod: Source, documents: Iterator[Document]) -> PodReport:
+    name = pod.location
     with writer.read() as view:
         earlier = {entry.location for entry in view.entries() if entry.namespace == name}
     for location in earlier:
         writer.remove(location, namespace=name)
-    before = _committed_size(writer)
     lines = writer.add(documents, namespace=name)
-    # The index's growth is exact where lines repeat a location, and costs nothing for each line.
-    count, text_bytes = (now - then for now, then in zip(_committed_size(writer), before, strict=True))
-    save_source(writer, Source(name, "pod", crawled=datetime.now().astimezone(), files=count, size=text_bytes))
+    writer.flush()
+    pod.crawled = datetime.now().astimezone()
+    with writer.read() as view:
+        count_and_save(view, writer, pod)
     if earlier:
         _log.warning("This replaces the earlier pod %s.", name)
-    if lines > count:
-        _log.warning("Lines that replace an earlier one with the same location: %s.", f"{lines - count:,}")
-    return count, text_bytes
-
-
-def _committed_size(writer: Writer) -> tuple[int, int]:
-    writer.flush()
-    with writer.read() as view:
-        count = text_bytes = 0
-        for placed in view.snapshot.placed:
-            arrays = placed.segment.arrays
-            # Less the newline with which a segment ends each text.
-            lengths = (np.diff(arrays["passage_bytes"][arrays["first_passages"]]) - 1)[placed.live]
-            count, text_bytes = count + len(lengths), text_bytes + int(lengths.sum())
-    return count, text_bytes
+    if lines > pod.files:
+        _log.warning("Lines that replace an earlier one with the same location: %s.", f"{lines - pod.files:,}")
+    return PodReport(name, pod.files, pod.size, [pod.state["file"]])

@@ -4,9 +4,9 @@ import os
 import re
 import unicodedata
 
+from peafly.crawl.pod_sources import POD_PREFIX
 from peafly.crawl.sources import is_url
 
-PREFIX = "pod:"
 LONGEST_NAME = 100
 
 _SUFFIXES = re.compile(r"(\.(pod|jsonl|ndjson|json))?(\.(gz|bz2|xz|zst))?\Z", re.IGNORECASE)
@@ -26,8 +26,8 @@ def name_of_file(path: str) -> str:
 
 def location_in_index(name: str, location: str) -> str:
     """Whatever a pod calls a document, it is no local path and no other pod's."""
-    return location if is_url(location) else f"{PREFIX}{name}/{location}"
+    return location if is_url(location) else f"{POD_PREFIX}{name}/{location}"
 
 
 def location_in_pod(name: str, location: str) -> str:
-    return location.removeprefix(f"{PREFIX}{name}/")
+    return location.removeprefix(f"{POD_PREFIX}{name}/")

@@ -11,6 +11,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
 from peafly.crawl.ledger import freshness
+from peafly.crawl.pod_sources import pod_named
 from peafly.crawl.site_ledger import load_record
 from peafly.crawl.site_sources import LIST_PREFIX, canonical
 from peafly.crawl.sources import Source, is_url, load_sources, rules_of, true_path
@@ -18,7 +19,7 @@ from peafly.document import Document
 from peafly.errors import InputError
 from peafly.folders.forgotten import Forgotten
 from peafly.folders.paths import is_within, lineage
-from peafly.pods.names import PREFIX, location_in_pod
+from peafly.pods.names import location_in_pod
 
 if TYPE_CHECKING:
     from peafly.segment.records import Entry
@@ -100,14 +101,11 @@ def _find(name: str, sources: Mapping[str, Source]) -> Choice:
     if is_url(name):
         url = canonical(name)
         spellings = [url, url + "/", url.removesuffix("/")]
+    elif pod := pod_named(sources, name):
+        return Choice(pod, pod.location)
     elif name and "\0" not in name:
         path = true_path(name)
-        pod = sources.get(name.removeprefix(PREFIX))
         holder = next((sources[folder] for folder in lineage(path) if folder in sources), None)
-        if pod and pod.kind == "pod" and holder and os.path.exists(path):
-            raise InputError(f"{name} is both a pod and a path. Write {PREFIX}{name} or .{os.sep}{name}.")
-        if pod:
-            return Choice(pod, pod.location)
         if holder and (path in sources or LIST_PREFIX + path not in sources) and os.path.exists(path):
             return Choice(holder, path)
         spellings = [path, LIST_PREFIX + path]
