@@ -13,10 +13,13 @@ from peafly import Fly, HashIndex, bundle
 from peafly.errors import InputError
 from peafly.fly.model import random_samples
 from peafly.fly.pieces import encode_bare_words
+from peafly.fly.wiring import is_orthogonal, orthogonal_wiring
 
 chance = random.Random(0)
 WORDS = ["".join(chance.choices("aeioubcdfglmnprstжя", k=chance.randint(1, 11))) for _ in range(1500)]
 TEXTS = [" ".join(chance.choices(WORDS, range(1500, 0, -1), k=chance.randint(1, 400))) for _ in range(70)]
+# One has more pieces than the kernel's queue, and one has a word of more than a vector holds.
+TEXTS += [" ".join(WORDS), "".join(WORDS[:25])]
 
 
 @pytest.fixture(scope="module")
@@ -71,19 +74,23 @@ def test_the_classic_fly_is_the_algorithm_as_described(vocabulary, top_pieces):
     assert np.allclose(fly.arrays["weights"], (-log_probs) ** 3, rtol=1e-5)
 
 
-def test_the_learned_fly_samples_the_centred_sum_of_vectors(vocabulary):
+@pytest.mark.parametrize(("orthogonal", "active"), [(False, 32), (True, 32), (True, 128), (True, 200)])
+def test_the_learned_fly_samples_the_centred_sum_of_vectors(vocabulary, orthogonal, active):
     encoder, pieces, log_probs = vocabulary
     generator = np.random.default_rng(0)
     vectors, centre = generator.integers(-127, 128, (len(pieces), 128)), generator.normal(0, 0.02, 128)
     samples, signs = random_samples(128, 256, 8, seed=1), generator.choice([-1, 1], (256, 8))
+    if orthogonal:
+        samples, signs = orthogonal_wiring(128, 256)
+    assert is_orthogonal(samples, signs) == orthogonal
     fly = Fly.learned(
         pieces, log_probs, weights=-log_probs, vectors=vectors, centre=centre,
-        samples=samples, signs=signs, active=32, count_power=0.8,
+        samples=samples, signs=signs, active=active, count_power=0.8,
     )  # fmt: skip
     for text, cells in zip(TEXTS, bits(fly.hash(TEXTS)), strict=True):
         vector = (piece_counts(encoder, text) ** 0.8 * -log_probs) @ vectors
         vector = vector / np.linalg.norm(vector) - centre
-        assert_most_active(cells, (vector[samples] * signs).sum(axis=1), 32, slack=2e-3)
+        assert_most_active(cells, (vector[samples] * signs).sum(axis=1), active, slack=2e-3)
 
 
 @pytest.mark.parametrize("name", ["learned", "classic"])

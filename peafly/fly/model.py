@@ -16,6 +16,7 @@ from peafly.arrays import F32, I16, I64, Bits, Bytes
 from peafly.errors import DamageError, InputError, StorageError
 from peafly.files import map_file, write_atomically
 from peafly.fly.pieces import MOST_PIECES, encode_bare_words, encode_batch, piece_lines, piece_table
+from peafly.fly.wiring import is_orthogonal
 from peafly.kernels.fly import DIMENSION_STEP, LANES, Texts, Wiring, Workspace, hash_texts
 from peafly.kernels.hashing import NEWLINE
 from peafly.shipped import SHIPPED_FLIES, shipped_file
@@ -27,6 +28,7 @@ DEFAULT_FLY = SHIPPED_FLIES[0]
 MOST_CELLS = 16384
 MOST_DIMENSIONS = 4096
 TABULATED_COUNTS = 256
+QUEUED_PIECES = 1024
 BATCH_BYTES = 16 * 2**20
 NO_WEIGHTS = np.empty(0, np.float32)
 
@@ -81,6 +83,7 @@ class Fly:
             signs=self.arrays["signs"],
             cells=self.cells,
             active=self.active,
+            orthogonal=2 * self.active <= self.cells and is_orthogonal(self.arrays["samples"], self.arrays["signs"]),
         )
 
     def __reduce__(self) -> tuple[type, tuple[Bytes]]:
@@ -207,11 +210,13 @@ class Fly:
             self._per_thread.space = Workspace(
                 counts=np.zeros(piece_count, np.float32),
                 present=np.empty(piece_count + 1, np.uint16),
+                queue=np.empty(QUEUED_PIECES, np.uint16),
                 weights=np.empty(piece_count, np.float64),
                 heap=np.empty(2 * max(piece_count, self.active), np.int64),
                 sums=np.empty(self.dimensions, np.int32),
                 inputs=_aligned((self.dimensions or piece_count) * LANES),
                 activations=_aligned(self.cells * LANES),
+                magnitudes=_aligned(self.cells // 2 * LANES),
                 masks=np.empty(self.cells // 8 * LANES, np.uint16),
                 seeds=np.empty(LANES, np.int64),
             )

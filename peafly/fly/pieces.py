@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from peafly.arrays import F32, U16, U32, Bytes
+from peafly.arrays import F32, OVERREAD, U16, U32, Bytes
 from peafly.kernels.hashing import NEWLINE
-from peafly.kernels.pieces import PieceTable, encode_words, index_pieces
+from peafly.kernels.pieces import SPACE, PieceTable, encode_words, index_pieces
 from peafly.text.batch import Batch
 
 WORD_START = "▁"
@@ -19,8 +19,13 @@ def piece_lines(pieces: Sequence[str]) -> Bytes:
 
 
 def piece_table(lines: Bytes, log_probs: F32) -> PieceTable:
-    slots = np.zeros(4 << len(log_probs).bit_length(), np.int64)
-    return PieceTable(slots, log_probs, index_pieces(lines, slots))
+    ends = np.flatnonzero(lines == NEWLINE)
+    sizes = np.diff(ends, prepend=-1)
+    fragment_bytes = int(sizes @ (lines[ends + 1 - sizes] != SPACE))
+    openings, fragments = (np.zeros(2 << count.bit_length(), np.int64) for count in (len(ends), fragment_bytes))
+    table = PieceTable(openings, fragments, log_probs)
+    index_pieces(lines, ends, table)
+    return table
 
 
 def encode_batch(batch: Batch, table: PieceTable) -> tuple[U32, U16]:
@@ -36,7 +41,7 @@ def encode_bare_words(words: Sequence[str], table: PieceTable) -> tuple[U32, U16
 
 def _encode(forms: Bytes, starts: U32, ends: U32, wanted: Bytes, table: PieceTable) -> tuple[U32, U16]:
     longest = int((ends - starts).max(initial=0)) + 2
-    first_pieces, pieces = np.empty(len(starts) + 1, np.uint32), np.empty(len(forms), np.uint16)
+    first_pieces, pieces = np.empty(len(starts) + 1, np.uint32), np.empty(len(forms) + OVERREAD, np.uint16)
     scores, steps = np.empty(longest, np.float32), np.empty(longest, np.int64)
     encode_words(forms, starts, ends, wanted, table, scores, steps, first_pieces, pieces)
     return first_pieces, pieces

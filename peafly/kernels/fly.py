@@ -13,7 +13,9 @@ from peafly.kernels.hashing import mix
 from peafly.kernels.heap import clear, offer
 from peafly.machine.loader import kernel
 from peafly.machine.primitives import (
+    Lanes,
     lane_mask,
+    lane_max,
     load_lanes,
     load_widened,
     popcount,
@@ -25,6 +27,8 @@ from peafly.machine.primitives import (
 )
 
 LANES = 32
+HAND = 16
+"""How many inputs a cell of an orthogonal wiring samples."""
 LARGEST_ACTIVATION = 32767
 DIMENSION_STEP = 64
 WEIGHT_UNITS = 1 << 23
@@ -45,6 +49,8 @@ class Wiring(NamedTuple):
     """Both [cells, fan-in]."""
     cells: int
     active: int
+    orthogonal: int
+    """Whether the cells are wired as in `fly.wiring`, and at most half of them are active."""
 
 
 class Texts(NamedTuple):
@@ -62,31 +68,52 @@ class Workspace(NamedTuple):
     counts: F32
     """Zeros, one for each piece."""
     present: U16
+    queue: U16
     weights: F64
     heap: I64
     sums: I32
     inputs: I16
     activations: I16
+    magnitudes: I16
     masks: U16
     seeds: I64
 
 
-def weigh_pieces(texts: Texts, text: int, wiring: Wiring, space: Workspace) -> int:
-    """Lists the text's heaviest pieces in `space.present`, with `space.weights`. Returns how many."""
-    counts, present, weights = space.counts, space.present, space.weights
-    tokens, first_pieces, pieces = texts.tokens, texts.first_pieces, texts.pieces
-    found = seed = 0
+def tally(pieces: U16, factor: float, counts: F32, present: U16, found: int) -> int:
+    for at in range(len(pieces)):
+        present[found] = piece = pieces[at]
+        found += counts[piece] == 0
+        counts[piece] += factor
+    return found
+
+
+def count_pieces(texts: Texts, text: int, space: Workspace) -> int:
+    """Lists the text's pieces in `space.present`, adds them up in `space.counts`, and returns how many.
+
+    Pieces wait in a queue, since a loop over those of one word would end where the processor cannot foresee.
+    """
+    counts, present, queue = space.counts, space.present, space.queue
+    tokens, first_pieces, factors = texts.tokens, texts.first_pieces, texts.word_weights
+    found = queued = seed = 0
     for stretch in range(4 * text, 4 * text + 4, 2):
         for at in range(texts.stretches[stretch], texts.stretches[stretch + 1]):
-            if tokens[at] & 1:
-                word = tokens[at] >> 1
-                seed += texts.stems[word] | 1
-                factor = texts.word_weights[word] if len(texts.word_weights) else 1.0
-                for place in range(first_pieces[word], first_pieces[word + 1]):
-                    present[found] = piece = pieces[place]
-                    found += counts[piece] == 0
-                    counts[piece] += factor
+            word, positioned = tokens[at] >> 1, -(tokens[at] & 1)
+            seed += (texts.stems[word] | 1) & positioned
+            pieces, count = texts.pieces[first_pieces[word] :], first_pieces[word + 1] - first_pieces[word] & positioned
+            if len(factors) or count > LANES:
+                found = tally(pieces[:count], factors[word] if len(factors) else 1.0, counts, present, found)
+                continue
+            store_lanes(queue, queued, load_lanes(pieces, 0))
+            queued += count
+            if queued > len(queue) - LANES:
+                found, queued = tally(queue[:queued], 1.0, counts, present, found), 0
     space.seeds[text % LANES] = seed
+    return tally(queue[:queued], 1.0, counts, present, found)
+
+
+def weigh_pieces(found: int, wiring: Wiring, space: Workspace) -> int:
+    """Leaves the heaviest pieces in `space.present`, with `space.weights`. Returns how many."""
+    counts, present, weights = space.counts, space.present, space.weights
     for at in range(found):
         piece = present[at]
         prefetch(wiring.vectors, piece * len(wiring.centre))
@@ -166,21 +193,50 @@ def project(wiring: Wiring, inputs: I16, activations: I16) -> None:
         store_lanes(activations, (cell + 1) * LANES, other)
 
 
-def mark_most_active(activations: I16, cells: int, active: int, masks: U16) -> None:
-    """Finds each lane's `active`-th highest activation, bit by bit, and marks the cells above and at it.
+def transform_four(sums: I16, step: int) -> None:
+    a, b = load_lanes(sums, 0), load_lanes(sums, step)
+    c, d = load_lanes(sums, 2 * step), load_lanes(sums, 3 * step)
+    store_lanes(sums, 0, (a + b) + (c + d))
+    store_lanes(sums, step, (a - b) + (c - d))
+    store_lanes(sums, 2 * step, (a + b) - (c + d))
+    store_lanes(sums, 3 * step, (a - b) - (c - d))
 
-    `masks` is [cells / 16, 2, LANES].
-    """
+
+def project_orthogonal(wiring: Wiring, inputs: I16, activations: I16, magnitudes: I16) -> None:
+    """`project` by the fast Hadamard transform. Of a cell and its negative, `magnitudes` gets the greater."""
+    for hand in range(wiring.cells // (2 * HAND)):
+        samples, signs = wiring.samples[2 * HAND * HAND * hand :], wiring.signs[2 * HAND * HAND * hand :]
+        sums = magnitudes[hand * HAND * LANES :]
+        for at in range(HAND):
+            store_lanes(sums, at * LANES, load_lanes(inputs, samples[at] * LANES) * signs[at])
+        for at in range(4):
+            transform_four(sums[4 * at * LANES :], LANES)
+        for at in range(4):
+            transform_four(sums[at * LANES :], 4 * LANES)
+    for at in range(0, len(magnitudes), LANES):
+        one = load_lanes(magnitudes, at)
+        other = splat(0, np.int16) - one
+        store_lanes(activations, 2 * at, one)
+        store_lanes(activations, 2 * at + LANES, other)
+        store_lanes(magnitudes, at, lane_max(one, other))
+
+
+def nth_highest(values: I16, nth: int) -> Lanes:
+    """Found bit by bit, in each lane."""
     threshold = splat(-LARGEST_ACTIVATION - 1, np.int16)
     for bit in range(15, -1, -1):
         trial = threshold + (1 << bit)
-        one = other = splat(cells // 2, np.int16)
-        for at in range(0, cells * LANES, 4 * LANES):
-            one += (load_lanes(activations, at) < trial) + (load_lanes(activations, at + LANES) < trial)
-            other += (load_lanes(activations, at + 2 * LANES) < trial) + (
-                load_lanes(activations, at + 3 * LANES) < trial
-            )
-        threshold += (one + other > active - 1) & (1 << bit)
+        one = other = splat(len(values) // (2 * LANES), np.int16)
+        for group in range(len(values) // (4 * LANES)):
+            four = values[group * 4 * LANES :]
+            one += (load_lanes(four, 0) < trial) + (load_lanes(four, LANES) < trial)
+            other += (load_lanes(four, 2 * LANES) < trial) + (load_lanes(four, 3 * LANES) < trial)
+        threshold += (one + other > nth - 1) & (1 << bit)
+    return threshold
+
+
+def mark_cells(activations: I16, cells: int, threshold: Lanes, masks: U16) -> None:
+    """Marks the cells above the threshold, and those at it. `masks` is [cells / 16, 2, LANES]."""
     for group in range(cells // 16):
         above = level = splat(0, np.int16)
         for bit in range(16):
@@ -222,9 +278,13 @@ def hash_texts(texts: Texts, wiring: Wiring, space: Workspace, hashes: U16, acti
                 store_lanes(space.inputs, at, splat(0, np.int16))
         lanes = min(LANES, count - first)
         for lane in range(lanes):
-            fill_inputs(weigh_pieces(texts, first + lane, wiring, space), lane, wiring, space)
-        project(wiring, space.inputs, space.activations)
-        mark_most_active(space.activations, wiring.cells, wiring.active, space.masks)
+            fill_inputs(weigh_pieces(count_pieces(texts, first + lane, space), wiring, space), lane, wiring, space)
+        if wiring.orthogonal:
+            project_orthogonal(wiring, space.inputs, space.activations, space.magnitudes)
+        else:
+            project(wiring, space.inputs, space.activations)
+        threshold = nth_highest(space.magnitudes if wiring.orthogonal else space.activations, wiring.active)
+        mark_cells(space.activations, wiring.cells, threshold, space.masks)
         for lane in range(lanes):
             text = first + lane
             if space.seeds[lane]:

@@ -30,11 +30,10 @@ def sketch_passages(
     for passage in range(len(stretches) // 4):
         count = previous = 0
         for at in range(stretches[4 * passage + 2], stretches[4 * passage + 3]):
-            if tokens[at] & 1:
-                stem = stems[tokens[at] >> 1]
-                store_lanes(pairs, count * VECTOR_WORDS, pair_vector(previous, stem, seeds))
-                count += previous != 0
-                previous = stem
+            stem, positioned = stems[tokens[at] >> 1], tokens[at] & 1
+            store_lanes(pairs, count * VECTOR_WORDS, pair_vector(previous, stem, seeds))
+            count += (previous != 0) & positioned
+            previous ^= (previous ^ stem) & -positioned
         count_rows(pairs, rows[:count], 1, planes)
         store_lanes(sketches, passage * SKETCH_WORDS, at_least(planes, plane_words(count), count // 2 + 1))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from peafly import bundle
-from peafly.arrays import I64, Bits, Bytes, padded
+from peafly.arrays import I64, Bits, Bytes
 from peafly.document import Document
 from peafly.fly.model import Fly
 from peafly.kernels.counting import VECTOR_WORDS
@@ -20,7 +20,7 @@ from peafly.segment.inverted import invert
 from peafly.segment.lengths import length_classes
 from peafly.segment.records import Origin
 from peafly.segment.sketches import sketch
-from peafly.text.batch import TOKENISER_VERSION, Batch, encode, read_batch
+from peafly.text.batch import TOKENISER_VERSION, Batch, lay_out, read_batch
 
 SEGMENT_BYTES = 32 * 2**20
 """Of text. Building takes about five times this in memory. One larger document makes a larger segment."""
@@ -49,7 +49,7 @@ def build_mixed(documents: list[Document], origins: Sequence[Origin], recipe: Re
     """A bundle of the arrays named in `kernels.sections`. Empties `documents`, to free their text early."""
     if not 0 < len(documents) <= MOST_DOCUMENTS:
         raise ValueError(f"A segment holds 1 to {MOST_DOCUMENTS} documents, not {len(documents)}")
-    text, fields, arrays = _lay_out(documents, origins)
+    text, fields, arrays = _describe_documents(documents, origins)
     documents.clear()
     batch = read_batch(text, fields, recipe.language)
     stretches = _describe_passages(batch, fields, arrays)
@@ -69,23 +69,23 @@ def scanned_cells(fly: Fly) -> int:
     return max(fly.cells // SCANNED_SHARE // 64, 1) * 64 if fly.dimensions else fly.cells
 
 
-def _lay_out(documents: Sequence[Document], origins: Sequence[Origin]) -> tuple[Bytes, I64, dict[str, np.ndarray]]:
+def _describe_documents(
+    documents: Sequence[Document], origins: Sequence[Origin]
+) -> tuple[Bytes, I64, dict[str, np.ndarray]]:
     """One buffer with every text, each ended by a newline, and then every record; and the fields in it."""
-    bodies = [encode(document.text) for document in documents]
-    lengths = np.fromiter(map(len, bodies), np.int64, len(bodies))
     pairs = list(zip(documents, origins, strict=True))
-    record_bytes = encode("".join([records.record_of(document, origin.namespace) for document, origin in pairs]))
-    text = padded(*bodies, record_bytes, separator=b"\n")
-    ends = np.cumsum(lengths + 1) - 1
-    record_starts, key_hashes, heads = records.split(text, ends[-1] + 1, len(documents))
+    all_records = "".join([records.record_of(document, origin.namespace) for document, origin in pairs])
+    text, bounds = lay_out([*(document.text for document in documents), all_records])
+    bounds, (records_start, records_end) = bounds[:-1], bounds[-1]
+    record_starts, key_hashes, heads = records.split(text, records_start, len(documents))
     flags = [
         records.NUMBERINGS.index(document.numbering) | records.CRAWLED * origin.crawled for document, origin in pairs
     ]
-    bounds, tie_breaks = np.column_stack((ends - lengths, ends)), np.empty(len(documents), np.uint32)
+    tie_breaks = np.empty(len(documents), np.uint32)
     write_tie_breaks(text, bounds, key_hashes, tie_breaks)
     arrays = {
         "tie_breaks": tie_breaks,
-        "records": np.frombuffer(record_bytes, np.uint8),
+        "records": text[records_start:records_end].copy(),
         "record_starts": record_starts,
         "key_hashes": key_hashes,
         "flags": np.array(flags, np.uint8),

@@ -2,19 +2,21 @@
 
 import functools
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from peafly.arrays import I64, OVERREAD, U32, Bytes, padded
 from peafly.kernels import reading
-from peafly.kernels.hashing import hash_lines
+from peafly.kernels.hashing import NEWLINE, hash_lines
 from peafly.kernels.words import LONGEST_WORD, WORDS_PER_BYTE
 from peafly.shipped import shipped_file
 from peafly.text.folding import MARKED, fold, stored_form
 from peafly.text.stemming import stem, stem_ascii
 
 TOKENISER_VERSION = 1
+LONGEST_CHARACTER = 4
 HEAPS_FACTOR = 40
 """Prose and code have fewer distinct words than this times the square root of their bytes."""
 
@@ -97,6 +99,22 @@ def read_batch(text: Bytes, fields: I64, language: str) -> Batch:
         *_analyse_all(text, words, language),
         positioned=(words & 1).astype(np.uint8),
     )
+
+
+def lay_out(texts: Sequence[str]) -> tuple[Bytes, I64]:
+    """The texts and their bounds, as `read_batch` takes them.
+
+    Each is copied straight to its place. Joining them would fill two more runs of fresh memory, page by page.
+    """
+    buffer = np.empty(LONGEST_CHARACTER * sum(map(len, texts)) + len(texts) + OVERREAD, np.uint8)
+    target, start, starts = buffer.data, 0, [0]
+    for data in map(encode, texts):
+        target[start : start + len(data)] = data
+        start += len(data) + 1
+        starts.append(start)
+    edges = np.array(starts, np.int64)
+    buffer[edges[1:] - 1], buffer[start : start + OVERREAD] = NEWLINE, 0
+    return buffer[: start + OVERREAD], np.column_stack((edges[:-1], edges[1:] - 1))
 
 
 def read_texts(texts: list[bytes], language: str) -> Batch:
