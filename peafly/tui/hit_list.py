@@ -81,11 +81,12 @@ def _tight_entry(hit: "Hit", freshness: str, width: int) -> list[Text]:
 
 
 def _snippet(hit: "Hit", width: int, rows: int) -> list[Text]:
-    """As much of the snippet as fits, from shortly before its first match."""
+    """As much of the snippet as fits, from shortly before the stretch with most different matches."""
     text = hits.lit(hit.snippet, hit.highlights)
     room = width * rows
     if text.spans and text.cell_len > room:
-        match, lead = text.spans[0].start, int(room * SHARE_BEFORE_MATCH)
+        lead = int(room * SHARE_BEFORE_MATCH)
+        match = max((span.start for span in text.spans), key=lambda start: _variety(text, start, start + room - lead))
         earliest = min(match - lead, len(text) - (room - lead))
         if earliest > 0:
             text = Text.assemble(ELLIPSIS, text[text.plain.find(" ", earliest, match) + 1 or earliest :])
@@ -94,3 +95,8 @@ def _snippet(hit: "Hit", width: int, rows: int) -> list[Text]:
         lines[rows - 1].rstrip()
         lines[rows - 1].append(ELLIPSIS)
     return [clip(line, width) for line in lines[:rows]]
+
+
+def _variety(text: Text, start: int, end: int) -> int:
+    plain = text.plain.lower()
+    return len({plain[span.start : span.end] for span in text.spans if start <= span.start and span.end <= end})
