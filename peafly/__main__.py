@@ -4,22 +4,23 @@ import gc
 import os
 import sys
 
+ALLOCATIONS_PER_COLLECTION = 100_000
+
 
 def main() -> None:
     # Starting BLAS threads is half of numpy's import time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    arguments = sys.argv[1:]
-    # A search is over in a tenth of a second, of which collecting garbage and taking the interpreter
-    # apart would be a fifth. It writes nothing, so there is nothing to tidy up.
-    brief = arguments[:1] == ["search"]
-    if brief:
-        gc.disable()
+    # Nearly all that the imports and a crawl allocate stays, so frequent collections would find nothing.
+    gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
 
     from peafly.cli.exits import run
 
+    arguments = sys.argv[1:]
     status = run(arguments)
-    if brief:
+    # Taking the interpreter apart would be a tenth of a search, which has nothing to tidy up.
+    if arguments[:1] == ["search"]:
         os._exit(status)
+    gc.freeze()
     sys.exit(status)
 
 

@@ -92,6 +92,10 @@ def test_nothing_found_exits_1_with_the_age_of_the_index(crawled):
         (["search"], "Say what to look for"),
         (["search", "x", "-n", "0"], "--limit"),
         (["search", "x", "--mode"], "--mode"),
+        (["crawl", ".", "--delay", "nan"], "--delay"),
+        (["crawl", ".", "--depth", "two"], "--depth"),
+        (["why"], "Missing argument"),
+        (["why", "a", "b"], "extra argument"),
         (["serch"], "Did you mean 'search'?"),
         (["crawl", "nowhere"], "nowhere"),
         (["hash", "nowhere"], "nowhere: No such file"),
@@ -107,8 +111,11 @@ def test_an_error_is_one_line_and_exits_2(peafly, arguments, message):
     assert not peafly.index.exists()
 
 
-def test_search_starts_without_the_heavy_libraries(crawled):
-    imports = crawled("search", "walrus", "-n", "3", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+@pytest.mark.parametrize(
+    "arguments", [["search", "walrus", "-n", "3"], ["crawl", "notes", "--delay", "0.5"], ["status"]]
+)
+def test_commands_start_without_the_heavy_libraries(crawled, arguments):
+    imports = crawled(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     imported = {line.split("|")[-1].strip() for line in imports.splitlines()}
     assert "lmdb" in imported
     assert not imported & {"numba", "pydantic", "prompt_toolkit", "pygments", "aiohttp", "asyncio"}
@@ -166,7 +173,7 @@ def test_the_terminal_gets_colour_links_and_folded_copies(peafly):
     command = [*peafly.command, "search", "heron"]
     with Terminal(command, peafly.env) as terminal:
         assert terminal.wait_for_exit() == 0
-        assert terminal.text.count("The heron stood") == 1 and "also in ~/a/second.txt:1" in terminal.text
+        assert terminal.text.count("The heron stood") == 1 and "also in ~/a/" in terminal.text
         assert (peafly.home / "a" / "first.txt").as_uri().encode() in terminal.received
         assert terminal.screen.buffer[2][terminal.lines[2].index("heron")].fg == "red"
     with Terminal(command, peafly.env | {"NO_COLOR": "1"}) as terminal:

@@ -5,11 +5,10 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
 from peafly import __version__
 from peafly.cli.options import IndexFolder
-from peafly.cli.query_command import QueryCommand
+from peafly.cli.parsing import QueryCommand, QuickCommand
 
 # Each command is the function of that name, in that module of this package.
 COMMANDS = {
@@ -60,7 +59,7 @@ def whole_command() -> Any:
 
 def _register(app: typer.Typer, name: str) -> None:
     function = getattr(import_module(f"peafly.cli.{COMMANDS[name]}"), name)
-    kind = QueryCommand if name in QUERY_COMMANDS else TyperCommand
+    kind = QueryCommand if name in QUERY_COMMANDS else QuickCommand
     app.command(name, cls=kind, context_settings=SETTINGS)(function)
 
 

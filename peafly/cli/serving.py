@@ -28,7 +28,6 @@ def tui(
     on_terminal = sys.stdout.isatty() and sys.stdin.isatty()
     if not (on_terminal or (choosing and sys.stderr.isatty())) or os.environ.get("TERM") == "dumb":
         raise InputError("The screen needs a terminal. In scripts and pipes, use: peafly search QUERY")
-    gc.disable()
     from prompt_toolkit.application import create_app_session_from_tty
 
     from peafly.tui.screen import Screen
@@ -38,7 +37,6 @@ def tui(
     with create_app_session_from_tty():
         # What the imports made lives as long as the screen, so the collector need never look at it.
         gc.freeze()
-        gc.enable()
         _offer_first_crawl(index)
         hit = Screen(index, " ".join(words or ()), mode.value, choosing=choosing).run()
     if hit is not None and sys.stdout.isatty():
