@@ -1,5 +1,6 @@
 """A refresh brings the index up to date, and loses nothing when a source is away."""
 
+import gzip
 import os
 import random
 import shutil
@@ -47,6 +48,16 @@ def test_a_mailbox_that_shrinks_loses_its_old_messages(home):
     home.write("inbox", mailbox(3))
     assert changes(home.refresh()) == (0, 1, 0, 0)
     assert len(home.documents()) == 3
+
+
+def test_a_file_that_is_partly_read_keeps_its_documents_and_its_cause(home):
+    whole = gzip.compress(mailbox(3000).encode())
+    home.write("inbox.gz", whole[:-100])
+    for report in (home.crawl(), home.refresh()):
+        assert report.skipped == {"partly read": 1}
+        assert 1000 < len(home.documents()) < 3000
+    verdict = home.why("inbox.gz")
+    assert (verdict.indexed, verdict.cause, home.sources()[0].files) == (True, "partly read", 1)
 
 
 def test_odd_content_does_not_end_the_crawl(home):

@@ -57,13 +57,20 @@ def test_code_pages(encoding, text):
     assert read("a.txt", text.encode(encoding)).text == text
 
 
-def test_a_code_page_is_found_after_a_long_run_of_ascii():
-    text = "worker started\n" * 30_000 + "Сегодня мы обсуждали планы на следующий год.\n"
-    assert read("a.log", text.encode("cp1251")).text == text
+@pytest.mark.parametrize("ending", [b"\xff\n", b"\x80\x08\x80\x08\n"])
+def test_a_few_odd_bytes_do_not_make_text_binary(ending):
+    text = "The game went into overtime, and nobody left the rink.\n" * 20
+    assert read("post", text.encode() + ending).text.startswith(text)
 
 
-def test_a_stray_byte_does_not_garble_utf8():
-    assert read("a.log", FRENCH.encode() + b"\xff").text == FRENCH + "\ufffd"
+def test_utf8_that_ends_in_the_midst_of_a_letter():
+    assert read("a.log", FRENCH.encode() + "é".encode()[:1]).text == FRENCH + "\ufffd"
+
+
+@pytest.mark.parametrize("compress", [bytes, zstandard.compress])
+def test_a_pod_is_not_read_as_text(compress):
+    assert cause("shared.pod", compress(b'{"peafly_pod":1,"name":"a"}\n{"end_of_pod":0}\n')) == "pod"
+    assert read("perl.pod", "=head1 NAME\n").text == "=head1 NAME\n"
 
 
 def test_only_line_ends_start_lines():

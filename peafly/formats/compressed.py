@@ -4,13 +4,16 @@ import bz2
 import gzip
 import io
 import lzma
+import os
+import re
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from peafly.document import Document
 from peafly.formats.content import Content, blocks_of
-from peafly.formats.table import read_content
+from peafly.formats.table import COMPRESSED, read_content
 from peafly.formats.unreadable import Unreadable
 
 MAX_INFLATION = 500
@@ -18,29 +21,29 @@ MAX_INFLATION = 500
 FREE_INFLATION_BYTES = 32 * 2**20
 # zstd's decompressor has no limit on output, so it is fed this little: at most 32 MB can come out.
 _ZSTD_STEP_BYTES = 1024
-_SUFFIXES = ("gz", "bz2", "xz", "zst")
+_BUFFER_BYTES = 2**17
+_OPENERS: dict[bytes, Any] = {b"\x1f": gzip.open, b"B": bz2.open, b"\xfd": lzma.open}
+"""By the first byte of the signature."""
 
 
-def read_gzip(content: Content) -> Iterator[Document]:
-    return _read_inflated(content, blocks_of(gzip.GzipFile(fileobj=_as_file(content))))
+def read(content: Content) -> Iterator[Document]:
+    name = content.name.rpartition(".")[0] if content.extension in COMPRESSED.extensions.split() else content.name
+    blocks = _inflate(_as_file(content.blocks), content.size)
+    return read_content(Content(blocks, content.size, content.location, name, depth=content.depth + 1))
 
 
-def read_bzip2(content: Content) -> Iterator[Document]:
-    return _read_inflated(content, blocks_of(bz2.BZ2File(_as_file(content))))
+@contextmanager
+def open_inflated(path: str) -> Iterator[io.BufferedReader]:
+    """A file's bytes, through the decompressor that they call for, if any. Reading may raise `Unreadable`."""
+    with io.BufferedReader(io.FileIO(path), _BUFFER_BYTES) as file:
+        is_compressed = re.match(COMPRESSED.signature, file.peek())
+        yield _as_file(_inflate(file, os.fstat(file.fileno()).st_size)) if is_compressed else file
 
 
-def read_xz(content: Content) -> Iterator[Document]:
-    return _read_inflated(content, blocks_of(lzma.LZMAFile(_as_file(content))))
-
-
-def read_zstd(content: Content) -> Iterator[Document]:
-    return _read_inflated(content, _inflate_zstd(_as_file(content)))
-
-
-def _read_inflated(content: Content, blocks: Iterator[bytes]) -> Iterator[Document]:
-    name = content.name.rpartition(".")[0] if content.extension in _SUFFIXES else content.name
-    bounded = _bounded(blocks, max(FREE_INFLATION_BYTES, MAX_INFLATION * content.size))
-    return read_content(Content(bounded, content.size, content.location, name, depth=content.depth + 1))
+def _inflate(file: io.BufferedReader, size: int) -> Iterator[bytes]:
+    opener = _OPENERS.get(file.peek()[:1])
+    blocks = blocks_of(opener(file)) if opener else _inflate_zstd(file)
+    return _bounded(blocks, max(FREE_INFLATION_BYTES, MAX_INFLATION * size))
 
 
 def _bounded(blocks: Iterator[bytes], limit: int) -> Iterator[bytes]:
@@ -75,8 +78,8 @@ def _inflate_zstd(file: io.BufferedReader) -> Iterator[bytes]:
         raise Unreadable("damaged", "the compressed data is cut short")
 
 
-def _as_file(content: Content) -> io.BufferedReader:
-    return io.BufferedReader(_BlockStream(content.blocks))
+def _as_file(blocks: Iterator[bytes]) -> io.BufferedReader:
+    return io.BufferedReader(_BlockStream(blocks), _BUFFER_BYTES)
 
 
 class _BlockStream(io.RawIOBase):

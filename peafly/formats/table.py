@@ -35,11 +35,13 @@ _HTML = r"(?is)\s*(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)*+<(?:!doctype\s+html|htm
 _MAN = r"""(?:(?:[.'].*)?\r?\n)*?\.(?:TH|Dd|Dt)\s"""
 _OFFICE = "doc docx docm dotx xls xlsx xlsm xlsb ppt pps pptx pptm ppsx odt ods odp ott epub rtf"
 
+_GZIP, _BZIP2, _XZ = rb"\x1f\x8b\x08", rb"BZh[1-9](?:1AY&SY|\x17rE8P)", rb"\xfd7zXZ\0"
+_ZSTD = rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"
+
+COMPRESSED = Format("compressed.read", "gz bz2 xz zst", signature=b"|".join((_GZIP, _BZIP2, _XZ, _ZSTD)))
 FORMATS = (
-    Format("compressed.read_gzip", "gz", signature=rb"\x1f\x8b\x08"),
-    Format("compressed.read_bzip2", "bz2", signature=rb"BZh[1-9](?:1AY&SY|\x17rE8P)"),
-    Format("compressed.read_xz", "xz", signature=rb"\xfd7zXZ\0"),
-    Format("compressed.read_zstd", "zst", signature=rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),
+    COMPRESSED,
+    Format("pod.refuse", signature=rb'(?:\xef\xbb\xbf)?\s*\{\s*"peafly_pod"\s*:'),
     Format("pdf.read", "pdf", signature=rb"(?:\xef\xbb\xbf)?\s*%PDF-\d"),
     Format("office.read", _OFFICE, signature=rb"PK\x03\x04|\xd0\xcf\x11\xe0|\{\\rtf"),
     Format("mail.read_mailbox", signature=_MAILBOX),
