@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import threading
@@ -89,10 +90,31 @@ def test_a_view_outlasts_a_change_of_fly(index):
     assert index.fly.digest == tiny_fly(1).digest
 
 
+@posix_only
+def test_a_folder_that_is_renamed_or_restored_while_open_is_the_one_that_is_read(index, tmp_path):
+    backup = shutil.copytree(index.folder, tmp_path / "backup")
+    assert index.search("walrus")
+    renamed = Index(index.folder.rename(tmp_path / "renamed"))
+    renamed.add([Document("later", text="walrus")])
+    assert len(renamed.search("walrus")) == 2
+    shutil.rmtree(renamed.folder)
+    backup.rename(renamed.folder)
+    assert len(renamed.search("walrus")) == 1
+    with pytest.raises(NoIndexError):
+        index.search("walrus")
+
+
+HOLDER = """
+from peafly.writer import Writer
+with Writer(peafly.Index(sys.argv[1]).store):
+    print(os.getpid(), flush=True)
+    input()
+"""
+
+
 def test_a_second_writer_names_the_first_and_waits_until_it_is_gone(index):
-    hold = "from peafly.writer import Writer\nwith Writer(peafly.Index(sys.argv[1]).store):\n print(os.getpid(), flush=True); input()"
     messages = []
-    with python(hold, index.folder) as first:
+    with python(HOLDER, index.folder) as first:
         holder = first.stdout.readline().strip()
 
         def on_wait(message):

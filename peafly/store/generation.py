@@ -33,17 +33,23 @@ CUT_SHORT = "its data file is cut short"
 
 Value = bytes | memoryview
 
-_open: "weakref.WeakValueDictionary[tuple[int, str], Generation]" = weakref.WeakValueDictionary()
+_open: "weakref.WeakValueDictionary[tuple[int, int, int, str], Generation]" = weakref.WeakValueDictionary()
 _open_lock = threading.Lock()
 
 
 def open_generation(path: Path) -> "Generation":
-    """LMDB allows one environment for each process and file, so all users in a process share it."""
-    key = (os.getpid(), os.path.realpath(path))
+    """LMDB allows one environment for each process and file, so all users in a process share it.
+
+    A path would not tell files apart: a folder can be renamed, or replaced by a backup of itself.
+    """
+    status = path.stat()
+    key = (os.getpid(), status.st_dev, status.st_ino, path.name)
     with _open_lock:
         generation = _open.get(key)
         if generation is None:
             generation = _open[key] = Generation(path)
+        elif not (generation.path.exists() and generation.path.samefile(path)):
+            generation.path = path
         return generation
 
 
@@ -70,7 +76,6 @@ class Generation:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._name = str(path)
         self._environment: Any = None
         self._writable = self._reopening = False
         self._readers: dict[object, int] = {}
@@ -83,13 +88,13 @@ class Generation:
 
     def create(self) -> None:
         # LMDB would map a sparse reader table, and writing to that on a full disk ends the process.
-        write_atomically(Path(self._name + READERS_SUFFIX), bytes(READER_TABLE_BYTES))
+        write_atomically(Path(f"{self.path}{READERS_SUFFIX}"), bytes(READER_TABLE_BYTES))
         self._connect(writable=True, file_bytes=0)
 
     def _connect(self, writable: bool, file_bytes: int) -> None:
-        table = self._name + READERS_SUFFIX
+        table = f"{self.path}{READERS_SUFFIX}"
         self._environment = lmdb.open(
-            self._name,
+            str(self.path),
             map_size=file_bytes + file_bytes // 4 + (ROOMY_MAP if address_space_is_free() else MAP_MARGIN),
             subdir=False,
             readonly=not writable,
@@ -113,7 +118,7 @@ class Generation:
             self.close()
             receipt, pages = read_receipt(self.path), Pages(self.path)
             newest, file_bytes = pages.newest(), len(pages.data)
-            self._commit = max(self._commit, receipt.commit if receipt else 0)
+            self._commit, self._file_bytes = max(self._commit, receipt.commit if receipt else 0), 0
             self._require_length(newest.commit, (newest.last_page + 1) * pages.page_bytes)
             del pages  # under a limit, there may be no room for a third map
             self._connect(writable, file_bytes + room)
@@ -129,10 +134,10 @@ class Generation:
 
     def _require_length(self, commit: int, needed: int) -> int:
         """Touching a page that is cut off would end the process. Returns how much may be read."""
-        if os.stat(self._name).st_size >= needed:
+        if os.stat(self.path).st_size >= needed:
             return needed
         # LMDB does not write last pages that it freed again at once; `commit` adds them before the receipt.
-        receipt, size = read_receipt(self.path), os.stat(self._name).st_size
+        receipt, size = read_receipt(self.path), os.stat(self.path).st_size
         is_unfinished = receipt and receipt.commit + 1 == commit and size >= receipt.file_bytes
         if size < needed and not (is_unfinished and needed - size < MAP_MARGIN):
             raise DamageError(CUT_SHORT)
@@ -159,7 +164,7 @@ class Generation:
                 self._turn.wait()
             if self._environment is None:
                 self._reopen(self._writable)
-            status = os.stat(self._name)
+            status = os.stat(self.path)
             if status.st_size < self._file_bytes:
                 raise DamageError(CUT_SHORT)
             while True:
@@ -219,7 +224,7 @@ class Generation:
         """Replacing a large value frees as many pages as its header says, even those of other values."""
         if place := self._own_pages(transaction, key):
             page, length = place
-            with open(self._name, "rb", buffering=0) as file:
+            with open(self.path, "rb", buffering=0) as file:
                 file.seek(page * self._page_bytes)
                 header = OVERFLOW_HEADER.unpack(file.read(OVERFLOW_HEADER.size))
             if header != (page, OVERFLOW, -(-(LEAD + length) // self._page_bytes)):
@@ -265,8 +270,8 @@ class Generation:
                     spare = self._environment.info()["map_size"] - self._extent()[1]
                     self._reopen(True, spare + sum(len(value or b"") for value in changes.values()))
         commit, file_bytes = self._extent()
-        if os.stat(self._name).st_size < file_bytes:
-            with open(self._name, "r+b") as file:
+        if os.stat(self.path).st_size < file_bytes:
+            with open(self.path, "r+b") as file:
                 file.truncate(file_bytes)
                 os.fsync(file.fileno())
         pages, manifest = Pages(self.path), bytes(changes[MANIFEST_KEY] or b"")

@@ -33,7 +33,7 @@ class Target:
                 manifest = view.manifest
             generation = self._contents.generation
             generation.allow_writing()
-            if layout.pointed_at(self._store.folder) != generation.path:
+            if layout.pointed_at(self._store.folder) != self._store.folder / generation.path.name:
                 layout.point_at(generation.path)
             self._sweep(generation, manifest)
         return manifest
