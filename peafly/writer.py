@@ -177,7 +177,7 @@ class Writer:
                     for key, sealed in old.records.of_table(table):
                         self._keep_record(key, sealed)
                 self._pipeline.changes.records |= waiting
-                for one in old.snapshot.placed:
+                for one in old.placed():
                     spared = _spared(one, doomed) if doomed else one.live
                     if spared.all() and not (merging and is_small(_size(one))):
                         self._keep_segment(one.segment)

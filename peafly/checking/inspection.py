@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from peafly.arrays import Bytes
-from peafly.bundle import CHECKSUM_BYTES
+from peafly.bundle import CHECKSUM_BYTES, Bundle
 from peafly.checking.data_file import DataFile, is_sealed
 from peafly.errors import DamageError
 from peafly.files import map_file
@@ -19,7 +19,6 @@ from peafly.store import schema
 from peafly.store.failures import DamagedIndexError
 from peafly.store.generation import has_sound_pages
 from peafly.store.schema import Listed, Manifest
-from peafly.store.snapshot import open_segment
 from peafly.store.store import Store, open_fly
 
 MOST_GUESSES = 4096
@@ -79,7 +78,7 @@ def inspect(store: Store) -> Remains:
 def _complaints_of_a_reader(store: Store) -> list[str]:
     try:
         with Store(store.folder).read() as view:
-            _ = view.snapshot
+            view.placed()
     except DamagedIndexError as error:
         return [error.cause]
     return []
@@ -142,8 +141,9 @@ def _inspect_segment(file: DataFile, listed: Listed, problems: list[str]) -> Fou
 
 def _is_intact(data: Bytes, listed: Listed) -> bool:
     with contextlib.suppress(DamageError):
-        open_segment(data, listed).bundle.verify()
-        return True
+        bundle = Bundle(data)
+        bundle.verify()
+        return schema.segment_digest(bundle.checksums.data) == listed.digest
     return False
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from peafly.checking.inspection import FoundSegment, Remains
-from peafly.checking.wreck import Wreck
 from peafly.crawl import sources
 from peafly.crawl.ledger import FILES
 from peafly.crawl.reconcile import reconcile
@@ -17,7 +16,7 @@ from peafly.errors import DamageError
 from peafly.fly.model import Fly
 from peafly.folders.paths import lineage
 from peafly.results import CheckReport
-from peafly.segment.reader import Segment
+from peafly.segment.bare import BareSegment
 from peafly.store import schema
 from peafly.store.schema import Manifest
 from peafly.store.snapshot import live_flags
@@ -90,21 +89,21 @@ def _restore_records(writer: Writer, remains: Remains, report: CheckReport) -> N
 
 def _restore_segment(writer: Writer, found: FoundSegment, names: list[str], report: CheckReport) -> None:
     """Segments come oldest first, so a replaced document that is taken for live is replaced again."""
-    if found.is_intact and not found.listed.deleted and Segment(found.data).stamp == writer.recipe.stamp:
-        writer.add_segment(found.data)
-        return
     try:
-        wreck = Wreck(found.data)
+        segment = BareSegment(found.data)
     except DamageError:
+        return
+    if found.is_intact and not found.listed.deleted and segment.stamp == writer.recipe.stamp:
+        writer.add_segment(found.data)
         return
     for deletions in found.deletions or [b""]:
         with contextlib.suppress(DamageError):
-            live = live_flags(found.listed, wreck.document_count, deletions)
+            live = live_flags(found.listed, segment.document_count, deletions)
             break
     else:
-        live = np.ones(wreck.document_count, bool)
+        live = np.ones(segment.document_count, bool)
         report.lost.append(f"the deletions from segment {found.listed.id}. Deleted documents may be back until a crawl")
-    for document, origin in wreck.salvage(np.flatnonzero(live).tolist(), names):
+    for document, origin in segment.salvage(np.flatnonzero(live).tolist(), names):
         writer.add((document,), origin.namespace, origin.crawled)
     if not found.is_intact:
         report.repaired.append(f"segment {found.listed.id}, from what is left of its stored text")

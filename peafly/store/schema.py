@@ -49,6 +49,7 @@ class Manifest:
     fly_name: str
     language: str
     tokeniser: int
+    """The version of all that a segment derives from its text. A writer of another version derives it anew."""
     updated: float = 0.0
     format: int = FORMAT
     commit: int = 1

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from peafly.fly.model import Fly
     from peafly.segment.reader import Segment
     from peafly.segment.records import Entry
-    from peafly.store.snapshot import Snapshot
+    from peafly.store.snapshot import Placed, Snapshot
 
 MOST_MAPS = 16
 """A cached segment keeps the map that it was opened in, and each map holds a file descriptor."""
@@ -175,28 +175,58 @@ class View:
                 known = self._contents.snapshot = (self.manifest.segments, self._take_snapshot())
         return known[1]
 
-    def _take_snapshot(self) -> "Snapshot":
-        from peafly.store.snapshot import Placed, Snapshot, live_flags, open_segment
+    @property
+    def is_outdated(self) -> bool:
+        """Whether another release made the words and hashes, so that only the documents are of use."""
+        from peafly.text.batch import TOKENISER_VERSION
 
+        return self.manifest.tokeniser != TOKENISER_VERSION
+
+    def placed(self) -> "list[Placed]":
+        """The segments, for their documents."""
+        if not self.is_outdated:
+            return self.snapshot.placed
+        from peafly.segment.bare import BareSegment
+
+        return self._place(self._contents.generation.mapped(), BareSegment)
+
+    def _take_snapshot(self) -> "Snapshot":
+        from peafly.segment.reader import Segment
+        from peafly.store.snapshot import Snapshot
+
+        if self.is_outdated:
+            raise InputError(
+                f"The index at {self.store.folder} was built by another release of peafly."
+                " To rebuild it from its stored text: peafly compact"
+            )
         contents, generation = self._contents, self._contents.generation
         data = generation.mapped()
         if generation.maps_made > contents.maps_dropped + (MOST_MAPS if address_space_is_free() else 0):
             contents.segments, contents.maps_dropped = {}, generation.maps_made
-        placed = []
-        for listed in self.manifest.segments:
-            start, length = generation.locate(self._transaction, schema.segment_key(listed.id))
-            segment = contents.segments.get(listed.id) or open_segment(data[start : start + length], listed)
-            deletions = self._transaction.get(schema.deletions_key(listed.id)) if listed.deleted else None
-            placed.append(Placed(listed, segment, start, live_flags(listed, segment.document_count, deletions)))
+        placed = self._place(data, Segment)
         contents.segments = {one.listed.id: one.segment for one in placed}
         return Snapshot(data, placed)
 
+    def _place(self, data: Bytes, kind: "type[Segment]") -> "list[Placed]":
+        from peafly.store.snapshot import Placed, live_flags
+
+        placed = []
+        for listed in self.manifest.segments:
+            start, length = self._contents.generation.locate(self._transaction, schema.segment_key(listed.id))
+            if not (segment := self._contents.segments.get(listed.id)):
+                segment = kind(data[start : start + length])
+                if schema.segment_digest(segment.bundle.checksums.data) != listed.digest:
+                    raise DamageError("a segment is not the one that was written")
+            deletions = self._transaction.get(schema.deletions_key(listed.id)) if listed.deleted else None
+            placed.append(Placed(listed, segment, start, live_flags(listed, segment.document_count, deletions)))
+        return placed
+
     def entries(self) -> "Iterator[Entry]":
-        for one in self.snapshot.placed:
+        for one in self.placed():
             yield from (entry for entry, live in zip(one.segment.entries(), one.live, strict=True) if live)
 
     def documents(self, select: "Callable[[Entry], bool] | None" = None) -> Iterator[Document]:
-        for one in self.snapshot.placed:
+        for one in self.placed():
             numbers = np.flatnonzero(one.live).tolist()
             if select:
                 entries = one.segment.entries()

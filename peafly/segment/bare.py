@@ -1,4 +1,4 @@
-"""Reads the documents that are left in a damaged segment."""
+"""Reads only the documents of a segment: all that can be had from a damaged one, or from another release's."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from peafly.kernels.records import LOCATION, NAMESPACE, PART
 from peafly.segment.reader import Segment
 from peafly.segment.records import CRAWLED, Origin
 
-NEEDED = (
+LASTING_COLUMNS = (
     "first_passages",
     "passage_bytes",
     "block_passages",
@@ -19,17 +19,18 @@ NEEDED = (
     "dates",
     "flags",
 )
+"""These, "records" and "text" keep their meaning as long as the index's format does. All else may change."""
 
 
-class Wreck(Segment):
-    """Asks only for the columns that lead to the stored text."""
-
+class BareSegment(Segment):
     def __init__(self, data: Bytes) -> None:
         self.bundle = Bundle(data)
         self.arrays = self.bundle.arrays
-        for name in NEEDED:
+        for name in LASTING_COLUMNS:
             self.bundle.verified(name)
+        self.stamp = self.bundle.facts["recipe"]
         self.document_count = len(self.arrays["flags"])
+        self.text_bytes = int(self.arrays["passage_bytes"][-1])
 
     def salvage(self, numbers: list[int], lost: list[str]) -> Iterator[tuple[Document, Origin]]:
         """Appends to `lost` the name of each document that has lost its text but not its name."""
