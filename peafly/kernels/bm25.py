@@ -9,32 +9,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from peafly.arrays import F64, I16, I32, I64, Bits, Bytes
-from peafly.kernels.dictionary import SLOT_BYTES, find_entry, home_slot
-from peafly.kernels.heap import offer
+from peafly.arrays import F64, I16, I64, U16, Bits, Bytes
+from peafly.kernels.heap import offer, sort_heap
+from peafly.kernels.packing import HALF
 from peafly.kernels.postings import (
-    BLOCK,
-    CODE,
-    CODE_BITS,
+    BLOCK_LENGTH,
+    CODES_AT,
     CURSOR,
-    DOCUMENT,
-    END,
-    LEFT,
     LENGTH,
-    POSTING_AT,
-    POSTING_BITS,
     SEEK_COST,
+    block_count,
+    block_documents,
     count_of,
     enter_block,
     highest_code,
     list_length,
     open_list,
     position_at,
-    read_bits,
+    read_posting,
     seek,
+    unpack_codes,
 )
 from peafly.kernels.sections import (
-    DELETED,
     DOCUMENT_BITS,
     DOCUMENTS,
     FIRST_PASSAGES,
@@ -44,9 +40,6 @@ from peafly.kernels.sections import (
     PASSAGE_BITS,
     PASSAGE_LENGTHS,
     PASSAGE_POSITIONS,
-    POSTINGS,
-    TERM_SLOTS,
-    TERMS,
     Segments,
     count_set,
     fields_of,
@@ -55,16 +48,18 @@ from peafly.kernels.sections import (
     u16_column,
     u32_column,
 )
-from peafly.machine.loader import brief_kernel, kernel
-from peafly.machine.primitives import lane_mask, load_lanes, prefetch, splat, store_lanes, trailing_zeros
+from peafly.machine.loader import kernel
+from peafly.machine.primitives import lane_mask, load_lanes, popcount, prefetch, splat, store_lanes, trailing_zeros
 
 IMPACT_UNITS = 4096
 """A saturated count, as an integer."""
 WEIGHT_UNITS = 1 << 17
 """What the weights of a query's terms add up to, so that a score fits 32 bits."""
 CODES, CLASSES = 32, 256
-LONGER_LIST = 8
-"""A list this many times longer than those added before it is only looked up, if it may be."""
+BOUND_SHIFT = 14
+"""Bounds are scores less so many bits, rounded up, so that they fit 16."""
+SHORT_LIST = 256
+"""Adding so few postings costs less than finding out whether they are needed."""
 
 
 class Model(NamedTuple):
@@ -79,7 +74,7 @@ class Model(NamedTuple):
     impacts: I16
     """[CODES, CLASSES]: the most that a posting with this code adds to a document of this length class."""
     top_impacts: I16
-    """[CODES]: the most for any code up to this one."""
+    """[CODES]: the most for any class."""
 
 
 class Terms(NamedTuple):
@@ -97,39 +92,9 @@ def saturation(count: float, in_head: float, norm: float, k1: float, title_boost
     return boosted / (boosted + k1 * norm)
 
 
-@brief_kernel
-def find_terms(index: Segments, live: Bits, hashes: I64, cursor: I64, entries: I64, frequencies: I64) -> None:
-    """Looks each term up in each segment, and counts the live documents that hold it."""
-    count = len(hashes)
-    for segment in range(segment_count(index)):
-        fields = fields_of(index, segment)
-        for term in range(count):
-            prefetch(index.data, fields[TERMS] + home_slot(hashes[term], fields[TERM_SLOTS]) * SLOT_BYTES)
-    for term in range(count):
-        frequencies[term] = 0
-        for segment in range(segment_count(index)):
-            fields = fields_of(index, segment)
-            entries[segment * count + term] = entry = find_entry(index, fields, hashes[term])
-            frequencies[term] += count_live(index.data, fields, live[segment << DOCUMENT_BITS - 6 :], entry, cursor)
-
-
-def count_live(data: Bytes, fields: I64, live: Bits, entry: int, cursor: I64) -> int:
-    count = list_length(entry)
-    if not count or not fields[DELETED]:
-        return count
-    open_list(fields[POSTINGS], entry, cursor)
-    document = seek(data, cursor, 0)
-    while document < END:
-        dead = ~live[document >> 6] & -1 << (document & 63)
-        count -= dead >> (document & 63) & 1
-        document = seek(data, cursor, max(document + 1, (document & ~63) + trailing_zeros(dead)))
-    return count
-
-
 def open_terms(index: Segments, segment: int, terms: Terms) -> None:
     for term in range(len(terms.weights)):
-        entry = terms.entries[segment * len(terms.weights) + term]
-        open_list(fields_of(index, segment)[POSTINGS], entry, terms.cursors[term * CURSOR :])
+        open_list(index.data, terms.entries[segment * len(terms.weights) + term], terms.cursors[term * CURSOR :])
 
 
 def score_document(index: Segments, fields: I64, document: int, terms: Terms, model: Model) -> tuple[float, int]:
@@ -150,7 +115,8 @@ def score_document(index: Segments, fields: I64, document: int, terms: Terms, mo
         cursor, weight = terms.cursors[term * CURSOR :], terms.weights[term] * IMPACT_UNITS
         if seek(data, cursor, document) != document:
             continue
-        count, in_head = count_of(cursor[CODE]), cursor[CODE] & 1
+        code = read_posting(data, cursor)
+        count, in_head = count_of(code), code & 1
         norm = model.norm_base + model.document_slope * length
         whole += weight * saturation(count, in_head, norm, model.k1, model.title_boost)
         if passages == 1:
@@ -180,61 +146,89 @@ def score_document(index: Segments, fields: I64, document: int, terms: Terms, mo
     return whole, best
 
 
-def add_bounds(data: Bytes, cursor: I64, classes: Bytes, impacts: I16, weight: int, bounds: I32) -> None:
-    for block in range((cursor[LENGTH] + BLOCK - 1) >> 6):
+def bound_of(weight: int, impact: int) -> int:
+    return (weight * impact >> BOUND_SHIFT) + 1
+
+
+def add_bounds(data: Bytes, cursor: I64, classes: Bytes, impacts: I16, weight: int, codes: U16, bounds: U16) -> None:
+    documents = block_documents(cursor)
+    for block in range(block_count(cursor[LENGTH])):
         enter_block(data, cursor, block)
-        document, at, width, code_bits = (cursor[DOCUMENT], cursor[POSTING_AT], cursor[POSTING_BITS], cursor[CODE_BITS])
-        prefetch(data, (at >> 3) + 192)
-        prefetch(data, (at >> 3) + 256)
-        for _ in range(cursor[LEFT]):
-            posting = read_bits(data, at, width)
-            at += width
-            document += (posting >> code_bits) + 1
-            code = min(posting & (1 << code_bits) - 1, CODES - 1)
-            bounds[document] += weight * impacts[code * CLASSES + classes[document]]
+        prefetch(data, (cursor[CODES_AT] >> 3) + 320)
+        prefetch(data, (cursor[CODES_AT] >> 3) + 384)
+        unpack_codes(data, cursor, CODES - 1, CLASSES, codes)
+        for place in range(cursor[BLOCK_LENGTH]):
+            document = documents[place]
+            bounds[document] += bound_of(weight, impacts[codes[place] + classes[document]])
+
+
+def reaching(bounds: U16, first: int, needed: int) -> int:
+    """Which of 64 documents have a bound of at least `needed`, which is positive."""
+    low, high = load_lanes(bounds, first), load_lanes(bounds, first + HALF)
+    return lane_mask(low > needed - 1) | lane_mask(high > needed - 1) << HALF
+
+
+def count_contenders(bounds: U16, allowed: Bits, documents: int, needed: int) -> int:
+    if needed <= 0:
+        return count_set(allowed, documents)
+    count = 0
+    for first in range(0, documents, 64):
+        count += popcount(reaching(bounds, first, needed) & allowed[first >> 6])
+    return count
+
+
+def prefetch_lists(index: Segments, segment: int, terms: Terms) -> None:
+    for term in range(len(terms.weights)):
+        entry = terms.entries[segment * len(terms.weights) + term]
+        for line in range(0, min(2 * list_length(entry), 512), 64):
+            prefetch(index.data, (entry >> 16) + line)
+
+
+def sum_rests(data: Bytes, terms: Terms, model: Model, order: I64, rests: I64) -> None:
+    """The most that the terms from each place in `order` on can add in the open lists."""
+    rests[len(order)] = 0
+    for place in range(len(order) - 1, -1, -1):
+        cursor, top = terms.cursors[order[place] * CURSOR :], 0
+        if cursor[LENGTH]:
+            impact = model.top_impacts[min(highest_code(data, cursor), CODES - 1)]
+            top = bound_of(terms.weights[order[place]], impact)
+        rests[place] = rests[place + 1] + top
 
 
 @kernel
 def rank_documents(
-    index: Segments, allowed: Bits, terms: Terms, model: Model, order: I64, rests: I64, bounds: I32, heap: I64
-) -> None:
-    """Keeps the allowed documents of highest score in the heap, ranked `score << 32 | tie break`.
+    index: Segments, allowed: Bits, terms: Terms, model: Model, order: I64, rests: I64, bounds: U16, heap: I64
+) -> int:
+    """Leaves the allowed documents of highest score in the heap, sorted, and counts them.
 
-    `order` lists the terms heaviest first. `bounds` is zeros, and is left so.
+    A rank is `score << 32 | tie break`. `order` lists the terms heaviest first. `bounds` is zeros, and is left so.
     """
-    data, count = index.data, len(order)
+    data, count, codes = index.data, len(order), bounds[MOST_DOCUMENTS:]
+    floor = 1
     for segment in range(segment_count(index)):
-        fields, entries = fields_of(index, segment), terms.entries[segment * count :]
-        classes = data[fields[LENGTH_CLASSES] :]
-        mask = allowed[segment << DOCUMENT_BITS - 6 :]
-        rests[count] = postings = lengths = 0
-        for place in range(count - 1, -1, -1):
-            entry = entries[order[place]]
-            top = model.top_impacts[min(highest_code(entry), CODES - 1)] if entry else 0
-            rests[place] = rests[place + 1] + terms.weights[order[place]] * top
-            lengths += list_length(entry)
-        floor = max(heap[0] >> 32, 1)
+        fields, mask = fields_of(index, segment), allowed[segment << DOCUMENT_BITS - 6 :]
+        classes, documents = data[fields[LENGTH_CLASSES] :], fields[DOCUMENTS]
+        prefetch_lists(index, min(segment + 1, segment_count(index) - 1), terms)
+        open_terms(index, segment, terms)
+        sum_rests(data, terms, model, order, rests)
         if rests[0] < floor:
             continue
-        open_terms(index, segment, terms)
-        added = 0
-        few_allowed = count_set(mask, fields[DOCUMENTS]) * count * SEEK_COST < lengths
-        while added < count and not few_allowed:
+        added = postings = 0
+        while added < count:
             term = order[added]
-            length = list_length(entries[term])
-            if rests[added] < floor and (2 * rests[added] < floor or length > LONGER_LIST * postings):
-                break
-            add_bounds(data, terms.cursors[term * CURSOR :], classes, model.impacts, terms.weights[term], bounds)
-            postings += length
+            cursor = terms.cursors[term * CURSOR :]
+            if cursor[LENGTH] > SHORT_LIST:
+                contenders = count_contenders(bounds, mask, documents, floor - rests[added])
+                if contenders * SEEK_COST < cursor[LENGTH]:
+                    break
+            add_bounds(data, cursor, classes, model.impacts, terms.weights[term], codes, bounds)
+            postings += cursor[LENGTH]
             added += 1
         open_terms(index, segment, terms)
-        for first in range(0, fields[DOCUMENTS], 64):
+        for first in range(0, documents, 64):
             near = mask[first >> 6]
-            if added:
-                needed, reaching = max(floor - rests[added], 1) - 1, 0
-                for lanes in range(0, 64, 16):
-                    reaching |= lane_mask(load_lanes(bounds, first + lanes) > needed) << lanes
-                near &= reaching
+            if floor > rests[added]:
+                near &= reaching(bounds, first, floor - rests[added])
             while near:
                 document = first + trailing_zeros(near)
                 near &= near - 1
@@ -242,17 +236,22 @@ def rank_documents(
                 while place < count and bound + rests[place] >= floor:
                     cursor = terms.cursors[order[place] * CURSOR :]
                     if seek(data, cursor, document) == document:
-                        impact = model.impacts[min(cursor[CODE], CODES - 1) * CLASSES + classes[document]]
-                        bound += terms.weights[order[place]] * impact
+                        code = min(read_posting(data, cursor), CODES - 1)
+                        bound += bound_of(
+                            terms.weights[order[place]], model.impacts[code * CLASSES + classes[document]]
+                        )
                     place += 1
                 if bound >= floor:
                     whole, best = score_document(index, fields, document, terms, model)
                     score = int(whole + model.passage_share * (terms.passage_scores[2 * best] - whole))
-                    rank = max(score, 1) << 32 | tie_break(index, fields, document)
-                    offer(heap, rank, segment << DOCUMENT_BITS | document)
-                    floor = max(heap[0] >> 32, 1)
-            for lanes in range(0, 64 if added else 0, 16):
-                store_lanes(bounds, first + lanes, splat(0, np.int32))
+                    if max(score, 1) >= heap[0] >> 32:
+                        rank = max(score, 1) << 32 | tie_break(index, fields, document)
+                        offer(heap, rank, segment << DOCUMENT_BITS | document)
+                        floor = max(heap[0] >> 32 + BOUND_SHIFT, 1)
+            if postings:
+                store_lanes(bounds, first, splat(0, np.uint16))
+                store_lanes(bounds, first + HALF, splat(0, np.uint16))
+    return sort_heap(heap)
 
 
 @kernel

@@ -1,111 +1,167 @@
-"""A segment's two dictionaries, as a search reads them.
+"""A segment's terms: a hash table of buckets that leads to their posting lists. Both writing and reading.
 
-Terms are in a hash table of (hash, entry) slots; an empty slot has hash 0, and holds the offset of
-the next list. Forms are sorted lines, each with its term's slot and its number among that term's forms.
+A bucket is a count (u16), then for each term 40 bits of its hash and the size of its record (u8),
+then the records. A rare term's record is its list; another's says where that lies in the postings.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from peafly.arrays import I64, Bytes
+from peafly.arrays import I32, I64, U16, U32, Bits, Bytes
 from peafly.kernels.hashing import load_eight
-from peafly.kernels.postings import HIGHEST_FORM, LOWEST_FORM
+from peafly.kernels.packing import write_varint
+from peafly.kernels.postings import BLOCK, END, entry_at, find_postings, list_length, open_list, seek, write_blocks
 from peafly.kernels.sections import (
-    FORM_COUNT,
-    FORM_STARTS,
-    FORM_TERMS,
-    FORM_VARIANTS,
-    FORMS,
+    BUCKET_COUNT,
+    BUCKETS,
+    DELETED,
+    DOCUMENT_BITS,
     POSTINGS,
-    TERM_SLOTS,
     TERMS,
     Segments,
+    fields_of,
     intact,
+    segment_count,
+    u32_column,
 )
-from peafly.machine.primitives import shift_right, swap_bytes, view
+from peafly.machine.loader import brief_kernel, kernel
+from peafly.machine.primitives import prefetch, shift_right, trailing_zeros, view
 
-SLOT_BYTES = 16
-LAST_VARIANT = 0x8000
-"""Flags the last of a term's forms."""
+KEY_BITS, KEY_BYTES = 40, 6
+KEY_MASK = (1 << KEY_BITS) - 1
+RARE = 16
+"""The list of a term with so few occurrences is always shorter than ELSEWHERE."""
+ELSEWHERE, POINTER_BYTES = 0xFF, 8
 
 
-def home_slot(term: int, slots: int) -> int:
-    return shift_right(term, 33) * slots >> 31
+class TermForms(NamedTuple):
+    """The forms of each term, as chains through the sorted forms."""
+
+    counts: U16
+    lasts: U32
+    earlier: U32
+    """For each form, the one before it of the same term."""
+    hashes: I64
 
 
-def entry_in_slot(index: Segments, fields: I64, slot: int) -> int:
-    """The slot's entry once its list is verified, or 0."""
-    start = fields[TERMS] + slot * SLOT_BYTES
-    if not intact(index, start, 2 * SLOT_BYTES):
+def bucket_of(term: int, buckets: int) -> int:
+    return shift_right(term, 33) * buckets >> 31
+
+
+def write_list(occurrences: I64, term: int, number: int, forms: TermForms, scratch: I32, out: Bytes) -> int:
+    """Returns the bytes used."""
+    starts = scratch[3 * BLOCK :]
+    documents = find_postings(occurrences, starts)
+    count, form = forms.counts[number], forms.lasts[number]
+    if count == 1 and forms.hashes[form] == term:
+        count = 0
+    at = write_varint(out, 0, documents << 1 | (count > 0))
+    if count:
+        view(out, at, np.uint16)[0] = count
+        for place in range(count - 1, -1, -1):
+            view(out, at + 2, np.uint32)[place] = forms.hashes[form]
+            form = forms.earlier[form]
+        at += 2 + 4 * count
+    return at + write_blocks(occurrences, starts[: documents + 1], count, scratch, out[at:])
+
+
+@kernel
+def write_terms(
+    hashes: I64, ends: U32, occurrences: I64, forms: TermForms, scratch: I32, buckets: U32, terms: Bytes, lists: Bytes
+) -> int:
+    """`hashes` ascend as unsigned numbers, and `ends` has where each one's occurrences end.
+
+    Returns the bytes used of `lists`.
+    """
+    at = size = first = start = 0
+    for bucket in range(len(buckets) - 1):
+        last = first
+        while last < len(hashes) and bucket_of(hashes[last], len(buckets) - 1) == bucket:
+            last += 1
+        buckets[bucket] = at
+        view(terms, at, np.uint16)[0] = last - first
+        keys = terms[at + 2 :]
+        at += 2 + KEY_BYTES * (last - first)
+        for number in range(first, last):
+            is_rare = ends[number] - start <= RARE
+            out = terms[at:] if is_rare else lists[size:]
+            written = write_list(occurrences[start : ends[number]], hashes[number], number, forms, scratch, out)
+            key = keys[KEY_BYTES * (number - first) :]
+            view(key, 0, np.uint32)[0], key[4] = hashes[number], hashes[number] >> 32
+            key[5] = written if is_rare else ELSEWHERE
+            if not is_rare:
+                view(terms, at, np.int64)[0] = size << 32 | written
+                size += written
+            at += written if is_rare else POINTER_BYTES
+            start = ends[number]
+        first = last
+    buckets[len(buckets) - 1] = at
+    return size
+
+
+def locate_bucket(index: Segments, fields: I64, term: int) -> int:
+    """Where the term's bucket starts, once it is verified; or 0."""
+    bucket = bucket_of(term, fields[BUCKET_COUNT])
+    if not intact(index, fields[BUCKETS] + 4 * bucket, 8):
         return 0
-    slots = view(index.data, start, np.int64)
-    offset = shift_right(slots[1], 32)
-    return slots[1] if intact(index, fields[POSTINGS] + offset, shift_right(slots[3], 32) - offset) else 0
+    starts = u32_column(index, fields, BUCKETS)[bucket:]
+    return fields[TERMS] + starts[0] if intact(index, fields[TERMS] + starts[0], starts[1] - starts[0]) else 0
 
 
-def find_entry(index: Segments, fields: I64, term: int) -> int:
-    slot = home_slot(term, fields[TERM_SLOTS])
-    while intact(index, fields[TERMS] + slot * SLOT_BYTES, SLOT_BYTES):
-        found = load_eight(index.data, fields[TERMS] + slot * SLOT_BYTES)
-        if found == term:
-            return entry_in_slot(index, fields, slot)
-        if not found:
-            break
-        slot = slot + 1 if slot + 1 < fields[TERM_SLOTS] else 0
+def locate_list(index: Segments, fields: I64, bucket: int, term: int) -> int:
+    """Where the term's list starts, once it is verified; or 0."""
+    count = view(index.data, bucket, np.uint16)[0] if bucket else 0
+    record = bucket + 2 + KEY_BYTES * count
+    for at in range(bucket + 2, record, KEY_BYTES):
+        key = load_eight(index.data, at)
+        size = key >> KEY_BITS & 0xFF
+        if (key ^ term) & KEY_MASK == 0:
+            if size != ELSEWHERE:
+                return record
+            pointer = load_eight(index.data, record)
+            start = fields[POSTINGS] + shift_right(pointer, 32)
+            return start if intact(index, start, pointer & 0xFFFFFFFF) else 0
+        record += POINTER_BYTES if size == ELSEWHERE else size
     return 0
 
 
-def sort_key(text: Bytes, at: int) -> int:
-    """Up to seven bytes from `at`, as a number that sorts as they do."""
-    kept = min(len(text) - at, 7)
-    return shift_right(swap_bytes(load_eight(text, at)), 8) >> 56 - 8 * kept << 56 - 8 * kept
+def count_live(data: Bytes, fields: I64, live: Bits, entry: int, cursor: I64) -> int:
+    count = list_length(entry)
+    if not count or not fields[DELETED]:
+        return count
+    open_list(data, entry, cursor)
+    document = seek(data, cursor, 0)
+    while document < END:
+        dead = ~live[document >> 6] & -1 << (document & 63)
+        count -= dead >> (document & 63) & 1
+        document = seek(data, cursor, max(document + 1, (document & ~63) + trailing_zeros(dead)))
+    return count
 
 
-def compare(first: Bytes, second: Bytes) -> int:
-    """Negative, zero or positive, as `first` sorts before, with or after `second`. Neither holds a zero byte."""
-    at = 0
-    while at < min(len(first), len(second)):
-        difference = sort_key(first, at) - sort_key(second, at)
-        if difference:
-            return difference
-        at += 7
-    return len(first) - len(second)
+@brief_kernel
+def find_terms(index: Segments, live: Bits, hashes: I64, cursor: I64, entries: I64, frequencies: I64) -> None:
+    """Fills `entries`, [segments, terms], and counts the live documents that hold each term.
 
-
-def form_at(index: Segments, fields: I64, number: int) -> Bytes:
-    """With its newline. Empty if it is damaged."""
-    if intact(index, fields[FORM_STARTS] + 4 * number, 8):
-        starts = view(index.data, fields[FORM_STARTS] + 4 * number, np.uint32)
-        if intact(index, fields[FORMS] + starts[0], starts[1] - starts[0]):
-            return index.data[fields[FORMS] + starts[0] : fields[FORMS] + starts[1]]
-    return index.data[:0]
-
-
-def form_place(index: Segments, fields: I64, number: int) -> tuple[int, int]:
-    """The slot of the form's term, and its variant."""
-    slot, variant = fields[FORM_TERMS] + 4 * number, fields[FORM_VARIANTS] + 2 * number
-    if intact(index, slot, 4) and intact(index, variant, 2):
-        return view(index.data, slot, np.uint32)[0], view(index.data, variant, np.uint16)[0]
-    return 0, 0
-
-
-def first_form_from(index: Segments, fields: I64, key: Bytes) -> int:
-    low, high = 0, fields[FORM_COUNT]
-    while low < high:
-        middle = (low + high) >> 1
-        if compare(form_at(index, fields, middle), key) < 0:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-def want_forms(index: Segments, fields: I64, keys: Bytes, bounds: I64, cursor: I64) -> None:
-    """Narrows a cursor to its term's forms from one key up to another. `bounds` says where the keys lie."""
-    if bounds[0] == bounds[1]:
-        return
-    number = first_form_from(index, fields, keys[bounds[0] : bounds[1]])
-    cursor[LOWEST_FORM], cursor[HIGHEST_FORM] = LAST_VARIANT, -1
-    while number < fields[FORM_COUNT] and compare(form_at(index, fields, number), keys[bounds[1] : bounds[2]]) < 0:
-        cursor[HIGHEST_FORM] = variant = form_place(index, fields, number)[1] & ~LAST_VARIANT
-        cursor[LOWEST_FORM] = min(cursor[LOWEST_FORM], variant)
-        number += 1
+    Each step is taken for all of them before the next, so that their cache misses overlap.
+    """
+    data, count = index.data, len(hashes)
+    for step in range(4):
+        for segment in range(segment_count(index)):
+            fields, own = fields_of(index, segment), entries[segment * count :]
+            for term in range(count):
+                if step == 0:
+                    own[term] = fields[BUCKETS] + 4 * bucket_of(hashes[term], fields[BUCKET_COUNT])
+                    frequencies[term] = 0
+                elif step == 1:
+                    own[term] = locate_bucket(index, fields, hashes[term])
+                elif step == 2:
+                    own[term] = locate_list(index, fields, own[term], hashes[term])
+                elif own[term]:
+                    own[term] = entry_at(data, own[term])
+                    frequencies[term] += count_live(
+                        data, fields, live[segment << DOCUMENT_BITS - 6 :], own[term], cursor
+                    )
+                if step < 3:
+                    prefetch(data, own[term])
+                    prefetch(data, own[term] + 64)

@@ -26,6 +26,19 @@ def offer(heap: I64, rank: int, item: int) -> None:
     heap[at + 1] = item
 
 
+def sort_heap(heap: I64) -> int:
+    """Sorts the pairs, highest rank first, and counts the real ones."""
+    count = 0
+    for end in range(len(heap) - 2, -2, -2):
+        rank, item, lowest, lowest_item = heap[end], heap[end + 1], heap[0], heap[1]
+        if end:
+            heap[0] = -1
+            offer(heap[:end], rank, item)
+        heap[end], heap[end + 1] = lowest, lowest_item
+        count += lowest > 0
+    return count
+
+
 def clear(heap: I64) -> None:
     for at in range(len(heap)):
         heap[at] = 0

@@ -17,17 +17,15 @@ COLUMNS = (
     "block_passages", "block_starts", "tie_breaks",
 )  # fmt: skip
 SECTIONS = (
-    "terms", "postings", "form_starts", "form_terms", "form_variants", "forms",
-    "hashes", "cell_rows", "sketches", "records", "text",
+    "buckets", "terms", "postings", "form_blocks", "forms", "hashes", "cell_rows", "sketches", "records", "text",
 )  # fmt: skip
-COUNTS = ("documents", "passages", "blocks", "term_slots", "form_count", "row_words", "deleted")
+COUNTS = ("documents", "passages", "blocks", "bucket_count", "form_block_count", "row_words", "deleted")
 (
     LENGTH_CLASSES, LENGTHS, TITLE_LENGTHS, FIRST_PASSAGES, KEY_HASHES, DATES, FLAGS, RECORD_STARTS,
     PASSAGE_DOCUMENTS, PASSAGE_POSITIONS, PASSAGE_LENGTHS, PASSAGE_BYTES, PASSAGE_BREAKS,
     BLOCK_PASSAGES, BLOCK_STARTS, TIE_BREAKS,
-    TERMS, POSTINGS, FORM_STARTS, FORM_TERMS, FORM_VARIANTS, FORMS,
-    HASHES, CELL_ROWS, SKETCHES, RECORDS, TEXT,
-    DOCUMENTS, PASSAGES, BLOCKS, TERM_SLOTS, FORM_COUNT, ROW_WORDS, DELETED,
+    BUCKETS, TERMS, POSTINGS, FORM_BLOCKS, FORMS, HASHES, CELL_ROWS, SKETCHES, RECORDS, TEXT,
+    DOCUMENTS, PASSAGES, BLOCKS, BUCKET_COUNT, FORM_BLOCK_COUNT, ROW_WORDS, DELETED,
     SEGMENT_FIELDS,
 ) = range(len(COLUMNS + SECTIONS + COUNTS) + 1)  # fmt: skip
 

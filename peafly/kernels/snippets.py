@@ -8,11 +8,20 @@ from typing import NamedTuple
 
 from peafly.arrays import I64, Bytes
 from peafly.kernels.bm25 import Terms, open_terms
-from peafly.kernels.dictionary import want_forms
-from peafly.kernels.exact import Words
 from peafly.kernels.hashing import hash_bytes
 from peafly.kernels.heap import offer
-from peafly.kernels.postings import CODE, CURSOR, DOCUMENT, count_of, first_from, is_wanted_form, position_at, seek
+from peafly.kernels.postings import (
+    CODE,
+    CURSOR,
+    DOCUMENT,
+    count_of,
+    first_from,
+    is_wanted_form,
+    position_at,
+    read_posting,
+    seek,
+    want_form,
+)
 from peafly.kernels.reading import AFTER_SENTENCE, LONGEST_PASSAGE, SPACE, gap_strength
 from peafly.kernels.records import count_byte
 from peafly.kernels.sections import (
@@ -46,7 +55,8 @@ SNIPPET_END, HIGHLIGHTS_END, SNIPPET_START, BREAKS, DIGEST, CUT = range(6)
 
 
 class Marking(NamedTuple):
-    words: Words
+    wishes: I64
+    """The form to mark of each term."""
     pairs: I64
     """[pairs, 3]: two terms, and the positions from the first to the second."""
     weights: I64
@@ -57,9 +67,9 @@ def enter_document(index: Segments, number: int, terms: Terms, marking: Marking)
     open_terms(index, number >> DOCUMENT_BITS, terms)
     for term in range(len(terms.weights)):
         cursor = terms.cursors[term * CURSOR :]
+        want_form(index.data, cursor, marking.wishes[term])
         if seek(index.data, cursor, number & MOST_DOCUMENTS - 1) == number & MOST_DOCUMENTS - 1:
-            fields = fields_of(index, number >> DOCUMENT_BITS)
-            want_forms(index, fields, marking.words.keys, marking.words.key_bounds[2 * term :], cursor)
+            read_posting(index.data, cursor)
         else:
             cursor[DOCUMENT] = -1
 

@@ -1,22 +1,12 @@
 """Finds the indexed words within a few edits of a misspelt one."""
 
 from peafly.arrays import I64, Bytes
-from peafly.kernels.dictionary import form_at
-from peafly.kernels.hashing import load_eight
-from peafly.kernels.pieces import END_OF_BARE_WORD
-from peafly.kernels.sections import (
-    FORM_COUNT,
-    FORM_STARTS,
-    FORMS,
-    Segments,
-    copy_bytes,
-    fields_of,
-    intact,
-    segment_count,
-    u32_column,
-)
+from peafly.kernels.forms import first_form, form_block, read_form
+from peafly.kernels.hashing import NEWLINE, load_eight
+from peafly.kernels.sections import FORM_BLOCK_COUNT, Segments, copy_bytes, fields_of, segment_count
 from peafly.kernels.words import decode_at
 from peafly.machine.loader import kernel
+from peafly.machine.primitives import bit_length
 
 
 def count_edits(form: Bytes, typed: I64, most: int, rows: I64) -> tuple[int, int]:
@@ -28,7 +18,7 @@ def count_edits(form: Bytes, typed: I64, most: int, rows: I64) -> tuple[int, int
     for column in range(width):
         rows[column] = column
     at = row = previous = 0
-    while form[at] > END_OF_BARE_WORD:
+    while at < len(form):
         character, at = decode_at(form, at)
         row += 1
         here = row * width
@@ -47,27 +37,30 @@ def count_edits(form: Bytes, typed: I64, most: int, rows: I64) -> tuple[int, int
 
 
 @kernel
-def find_near_forms(index: Segments, typed: I64, most: int, rows: I64, lines: Bytes) -> int:
+def find_near_forms(index: Segments, typed: I64, most: int, rows: I64, form: Bytes, found: Bytes) -> int:
     """Writes a line for each near form. Returns the bytes needed."""
     size = 0
     for segment in range(segment_count(index)):
         fields = fields_of(index, segment)
-        starts, forms = u32_column(index, fields, FORM_STARTS), index.data[fields[FORMS] :]
-        count = fields[FORM_COUNT]
-        if not intact(index, fields[FORM_STARTS], 4 * count + 4) or not intact(index, fields[FORMS], starts[count]):
-            continue
+        # The forms are sorted, so those that begin as hopelessly as the last one follow it.
         mask, hopeless = 0, 1
-        for number in range(count):
-            # The forms are sorted, so those that begin as hopelessly as the last one follow it.
-            if load_eight(forms, starts[number]) & mask == hopeless:
-                continue
-            form = form_at(index, fields, number)
-            edits, telling = count_edits(form, typed, most, rows)
-            if edits <= most:
-                if size + len(form) <= len(lines):
-                    copy_bytes(form, lines[size:], len(form))
-                size += len(form)
-            elif 0 < telling < 8:
-                mask = (1 << 8 * telling) - 1
-                hopeless = load_eight(form, 0) & mask
+        for block in range(fields[FORM_BLOCK_COUNT]):
+            if block + 1 < fields[FORM_BLOCK_COUNT]:
+                following = first_form(form_block(index, fields, block + 1))
+                if 8 * len(following) >= bit_length(mask) and load_eight(following, 0) & mask == hopeless:
+                    continue
+            lines, at = form_block(index, fields, block), 0
+            while at < len(lines):
+                at, length, _, _ = read_form(lines, at, form)
+                form[length] = NEWLINE
+                if load_eight(form, 0) & mask == hopeless:
+                    continue
+                edits, telling = count_edits(form[1:length], typed, most, rows)
+                if edits <= most:
+                    if size + length <= len(found):
+                        copy_bytes(form[1:], found[size:], length)
+                    size += length
+                elif 0 < telling < 7:
+                    mask = (1 << 8 * telling + 8) - 1
+                    hopeless = load_eight(form, 0) & mask
     return size

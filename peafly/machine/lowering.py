@@ -132,6 +132,7 @@ def _slice(call: Call, span: Any, bounds: Any) -> Any:
 def _view(call: Call, span: Any, offset: Any, _: Any) -> Any:
     dtype = call.result.dtype
     rest = call.builder.sub(call.builder.extract_value(span, 1), offset)
+    rest = call.builder.mul(rest, INT(call.types[0].dtype.bitwidth // 8))
     start = call.address(span, offset, call.context.get_value_type(dtype))
     return call.span(start, call.builder.sdiv(rest, INT(dtype.bitwidth // 8)))
 
@@ -195,6 +196,24 @@ def _splat(call: Call, value: Any, _: Any) -> Any:
 def _lane_mask(call: Call, lanes: Any) -> Any:
     flags = call.builder.icmp_unsigned("!=", lanes, lanes.type(None))
     return call.builder.zext(call.builder.bitcast(flags, ir.IntType(lanes.type.count)), INT)
+
+
+@instruction(primitives.lanes_where, types.Integer, types.NumberClass, result=lambda _, to: Lanes(to.dtype))
+def _lanes_where(call: Call, bits: Any, _: Any) -> Any:
+    vector = call.result.vector
+    flags = call.builder.bitcast(call.builder.trunc(bits, ir.IntType(vector.count)), ir.VectorType(FLAG, vector.count))
+    return call.builder.sext(flags, vector)
+
+
+@instruction(primitives.running_sums, Lanes, result=lambda lanes: lanes)
+def _running_sums(call: Call, lanes: Any) -> Any:
+    count = lanes.type.count
+    for step in range(count.bit_length() - 1):
+        # The upper half of each group takes the last lane of the lower half. Lane `count` is a zero.
+        sources = [(lane >> step << step) - 1 if lane >> step & 1 else count for lane in range(count)]
+        moved = call.builder.shuffle_vector(lanes, lanes.type(None), ir.VectorType(ir.IntType(32), count)(sources))
+        lanes = call.builder.add(lanes, moved)
+    return lanes
 
 
 @instruction(primitives.lane_sum, Lanes, result=integer)

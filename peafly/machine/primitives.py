@@ -27,7 +27,7 @@ swap_bytes = _declare("swap_bytes")
 prefetch = _declare("prefetch")
 """(array, index): starts to bring that element into the cache."""
 view = _declare("view")
-"""(bytes, offset, dtype): the bytes from `offset` on, as an array of `dtype`. Needs no alignment."""
+"""(array, index, dtype): the bytes from that element on, as an array of `dtype`. Needs no alignment."""
 load_lanes = _declare("load_lanes")
 """(array, index): the 64 bytes from that element on."""
 load_widened = _declare("load_widened")
@@ -38,6 +38,10 @@ splat = _declare("splat")
 """(integer, dtype): lanes that all hold the integer."""
 lane_mask = _declare("lane_mask")
 """(lanes): an integer with bit i set where lane i is not zero."""
+lanes_where = _declare("lanes_where")
+"""(integer, dtype): lanes of all ones where the integer has a bit, the reverse of `lane_mask`."""
+running_sums = _declare("running_sums")
+"""(lanes): each lane plus all before it."""
 lane_sum = _declare("lane_sum")
 """(lanes): their sum, which wraps at the width of a lane."""
 lane_popcount = _declare("lane_popcount")

@@ -6,37 +6,36 @@ from typing import NamedTuple
 import numpy as np
 
 from peafly.arrays import padded
+from peafly.kernels.postings import ANY_FORM, form_wish
 from peafly.kernels.reading import find_words
 from peafly.kernels.words import WORDS_PER_BYTE, takes_position, word_end, word_start
 from peafly.text.batch import analyse, character_classes, encode, hash_terms
 from peafly.text.folding import MARKED
 
 REMEMBERED_WORDS = 2**14
-AFTER_MARKED = chr(ord(MARKED) + 1).encode()
 
 
 class Word(NamedTuple):
     bare: str
-    form: bytes
+    form: int
+    """What tells this word from the others of its stem."""
     term: int
     marked_term: int
     """The term for this word with exactly these marks, or 0 if it has none."""
     takes_position: bool
 
     @property
-    def form_keys(self) -> tuple[bytes, bytes]:
-        """The stored forms from the first key up to the second are this word, quoted.
-
-        Typed without marks, it stands for the word with any; typed with marks, for those alone.
-        """
-        return self.form + b"\n", self.form + (MARKED.encode() if self.marked_term else AFTER_MARKED)
+    def quoted(self) -> tuple[int, int]:
+        """Its term and form. Typed without marks, it stands for the word with any; typed with marks, for those."""
+        return (self.marked_term, ANY_FORM) if self.marked_term else (self.term, self.form)
 
 
 @functools.lru_cache(REMEMBERED_WORDS)
 def _word(typed: bytes, language: str, positioned: int) -> Word:
     form, stem, marked = analyse(typed, language)
-    term, marked_term = hash_terms(f"{stem}\n{marked}\n".encode(), 2)[0].tolist()
-    return Word(form.partition(MARKED)[0], form.encode(), term, marked_term if marked else 0, bool(positioned))
+    bare = form.partition(MARKED)[0]
+    own, term, marked_term = hash_terms(f"{bare}\n{stem}\n{marked}\n".encode(), 3)[0].tolist()
+    return Word(bare, form_wish(own, term), term, marked_term if marked else 0, bool(positioned))
 
 
 def scan(data: bytes) -> list[int]:

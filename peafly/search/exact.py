@@ -5,19 +5,21 @@ import operator
 
 import numpy as np
 
-from peafly.arrays import I64, Bits
-from peafly.kernels import sections
-from peafly.kernels.exact import complete_prefix, mark_sequence
-from peafly.kernels.postings import CURSOR
+from peafly.arrays import I64, Bits, padded
+from peafly.kernels import completing, forms
+from peafly.kernels.exact import mark_sequence
+from peafly.kernels.postings import ANY_FORM, CURSOR
 from peafly.kernels.words import word_end, word_start
 from peafly.query.syntax import Filter, Node, Not, Operation, Text, leaves
 from peafly.query.words import Word, query_words, scan, sequence
-from peafly.search.terms import ANY_FORM, look_up, words_to_find
+from peafly.search.terms import look_up
 from peafly.store.snapshot import Snapshot
 from peafly.text.batch import decode, encode
 from peafly.text.folding import fold
 
-PAST_ALL_TEXT = b"\xff"
+COMPLETIONS = 8
+"""A prefix is ranked by its commonest completions."""
+USUAL_TERMS = 256
 NO_MARKS = np.empty(0, np.uint64)
 
 
@@ -56,18 +58,16 @@ class Matcher:
     def __init__(self, snapshot: Snapshot, language: str, visible: Bits) -> None:
         """`visible` are the documents that whoever asks may know of."""
         self.snapshot, self.language, self.visible = snapshot, language, visible
-        self._completions: dict[str, I64] = {}
+        self._completions: dict[str, dict[int, float]] = {}
 
     def matching(self, node: Node, within: Bits) -> Bits:
         """The documents `within` that can satisfy the node. A meaning is a matter of degree, and rules none out."""
         if isinstance(node, Text):
-            return within if node.kind == "meaning" else within & self._text(node, within)
+            return within if node.kind == "meaning" else self._text(node, within)
         if isinstance(node, Filter):
             if node.name == "title":
                 is_prefix = node.value.endswith("*")
-                return within & self._in_a_row(
-                    node.value, within, quoted=" " in node.value and not is_prefix, in_title=True
-                )
+                return self._in_a_row(node.value, within, quoted=" " in node.value and not is_prefix, in_title=True)
             from peafly.search.filters import filter_mask
 
             return within & filter_mask(self.snapshot, node)
@@ -91,14 +91,12 @@ class Matcher:
 
     def can_see(self, word: Word) -> bool:
         """Whether a visible document has this very word."""
-        marks = np.zeros_like(self.visible)
-        self._mark([word.term], [word.form_keys], [0], self.visible, False, marks)
-        return bool((marks & self.visible).any())
+        return bool(self._holding([(*word.quoted, 0)], self.visible).any())
 
-    def with_any(self, hashes: list[int]) -> Bits:
-        marks = np.zeros_like(self.snapshot.live)
+    def with_any(self, hashes: list[int], within: Bits) -> Bits:
+        marks = np.zeros_like(within)
         for term in hashes:
-            self._mark([term], [ANY_FORM], [0], self.snapshot.live, False, marks)
+            marks |= self._holding([(term, ANY_FORM, 0)], within)
         return marks
 
     def _text(self, node: Text, within: Bits) -> Bits:
@@ -109,30 +107,21 @@ class Matcher:
             return self._in_a_row(node.text, within, quoted=True)
         marks = np.zeros(len(within), np.uint64)
         self._complete(prefix, marks)
-        return marks & self._in_a_row(before, within, quoted=True) if any(map(str.isalnum, before)) else marks
+        marks &= within
+        return self._in_a_row(before, marks, quoted=True) if any(map(str.isalnum, before)) else marks
 
     def _in_a_row(self, text: str, within: Bits, quoted: bool, in_title: bool = False) -> Bits:
-        wanted, marks = sequence(query_words(text, self.language)), np.zeros(len(within), np.uint64)
-        if wanted:
-            if len(wanted) > 1:
-                frequencies = look_up(self.snapshot, [word.term for word, _ in wanted])[1]
-                wanted = [wanted[place] for place in sorted(range(len(wanted)), key=frequencies.__getitem__)]
-            keys = [word.form_keys if quoted else ANY_FORM for word, _ in wanted]
-            offsets = [offset for _, offset in wanted]
-            self._mark([word.term for word, _ in wanted], keys, offsets, within, in_title, marks)
-        return marks
+        words = sequence(query_words(text, self.language))
+        wanted = [(*word.quoted, offset) if quoted else (word.term, ANY_FORM, offset) for word, offset in words]
+        return self._holding(wanted, within, in_title) if wanted else np.zeros_like(within)
 
-    def _mark(
-        self,
-        hashes: list[int],
-        keys: list[tuple[bytes, bytes]],
-        offsets: list[int],
-        within: Bits,
-        in_title: bool,
-        marks: Bits,
-    ) -> None:
-        words, cursors = words_to_find(hashes, keys), np.empty(CURSOR * len(hashes), np.int64)
-        mark_sequence(self.snapshot.arrays, within, words, np.array(offsets, np.int64), in_title, cursors, marks)
+    def _holding(self, wanted: list[tuple[int, int, int]], within: Bits, in_title: bool = False) -> Bits:
+        """The documents with each (term, form, offset) of a sequence."""
+        entries, frequencies = look_up(self.snapshot, [word[0] for word in wanted])
+        sought = [(place, *wanted[place][1:]) for place in sorted(range(len(wanted)), key=frequencies.__getitem__)]
+        cursors, marks = np.empty(CURSOR * len(wanted), np.int64), np.zeros(len(within), np.uint64)
+        mark_sequence(self.snapshot.arrays, within, entries, np.array(sought, np.int64), in_title, cursors, marks)
+        return marks
 
     def split_prefix(self, text: str) -> tuple[str, str]:
         """What comes before the text's last name, and that name, folded: in `a-pg_st`, `a-` and `pg_st`.
@@ -146,20 +135,29 @@ class Matcher:
         return (decode(data[:start]), fold(name)[0]) if name and name[-1] != "." else (text, "")
 
     def _complete(self, prefix: str, marks: Bits) -> None:
-        table, key = self.snapshot.arrays.table, prefix.encode()
-        variants = np.zeros(int(table[:, sections.TERM_SLOTS].max(initial=0)), np.uint16)
-        found = np.empty((int(table[:, sections.FORM_COUNT].sum()), 2), np.int64)
-        words, cursor = words_to_find([], [(key, key + PAST_ALL_TEXT)]), np.empty(CURSOR, np.int64)
-        count = complete_prefix(self.snapshot.arrays, self.snapshot.live, words, variants, cursor, found, marks)
-        self._completions[prefix] = found[:count]
+        # Wherever vacuum_cost begins with a plain prefix, its first part does too.
+        key = bytes([forms.COMPOUND if "." in prefix or "_" in prefix else forms.PLAIN]) + prefix.encode()
+        form, cursor = np.empty(forms.FORM_ROOM, np.uint8), np.empty(CURSOR, np.int64)
+        heap, room, count = np.zeros((COMPLETIONS, 2), np.int64), USUAL_TERMS, completing.FULL
+        while count == completing.FULL:
+            table, rows = np.zeros((2 * room, completing.ROW), np.int64), np.zeros(room, np.int64)
+            count = completing.complete_prefix(
+                self.snapshot.arrays,
+                self.snapshot.live,
+                padded(key)[: len(key)],
+                form,
+                table,
+                rows,
+                cursor,
+                heap,
+                marks,
+            )
+            room *= 16
+        best = heap[:count].tolist()
+        self._completions[prefix] = {term: (rank >> 31) / (best[0][0] >> 31) for rank, term in best}
 
-    def completions(self, prefix: str, count: int) -> dict[int, float]:
+    def completions(self, prefix: str) -> dict[int, float]:
         """The commonest terms with a word that begins so, and their documents as a share of the first one's."""
         if prefix not in self._completions:
             self._complete(prefix, NO_MARKS)
-        found = self._completions[prefix]
-        terms, places = np.unique(found[:, 0], return_inverse=True)
-        documents = np.bincount(places, found[:, 1], len(terms))
-        best = np.argsort(-documents, kind="stable")[:count]
-        best = best[documents[best] > 0]
-        return dict(zip(terms[best].tolist(), (documents[best] / documents.max(initial=1)).tolist(), strict=True))
+        return self._completions[prefix]

@@ -114,7 +114,7 @@ def search(view: View, query: str, options: Options) -> Results:
     if options.mode != "words" or is_logic:
         ranker = Ranker(terms, wording.words, view.fly, only_meaning=options.mode == "fly" and not is_logic)
     if options.sort == "date" and not is_logic and options.mode != "fly":
-        matching = numbers_in(allowed if is_listing else allowed & matcher.with_any(terms.hashes))
+        matching = numbers_in(allowed if is_listing else matcher.with_any(terms.hashes, allowed))
         documents = np.sort(matching[newest(snapshot, matching, limit)])
         scores = ranker.score(documents) if ranker else _by_words(terms, documents)
         scores = _chosen(scores, newest(snapshot, documents, limit))

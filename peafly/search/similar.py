@@ -61,7 +61,7 @@ def similar(view: View, documents: Iterable[Document], excluded: list[int], opti
         raise InputError("There are no words in that text, so nothing can be like it.")
     forms, stems = batch.forms.tobytes(), batch.stems.tolist()
     words = [
-        Word(forms[start:end].decode().partition(MARKED)[0], b"", stem, 0, True)
+        Word(forms[start:end].decode().partition(MARKED)[0], 0, stem, 0, True)
         for start, end, stem in zip(batch.form_starts.tolist(), batch.form_ends.tolist(), stems, strict=True)
     ]
     counts: dict[int, int] = {}

@@ -7,6 +7,7 @@ import numpy as np
 
 from peafly.arrays import I64, padded
 from peafly.kernels import records, snippets
+from peafly.kernels.postings import ANY_FORM
 from peafly.kernels.reading import LONGEST_PASSAGE
 from peafly.kernels.sections import DOCUMENT_BITS, PASSAGE_BITS
 from peafly.kernels.snippets import MARKS, TERM_MARKS
@@ -14,7 +15,7 @@ from peafly.kernels.words import WORDS_PER_BYTE, takes_position, word_end, word_
 from peafly.query.words import scan
 from peafly.results import Hit, Passage, Span
 from peafly.search.meaning import Meaning
-from peafly.search.terms import ANY_FORM, Terms, words_to_find
+from peafly.search.terms import Terms
 from peafly.search.wording import Wording
 from peafly.segment.records import BREAK_BYTES, NUMBERING_MASK, NUMBERINGS
 from peafly.segment.stored_text import decompressor
@@ -31,15 +32,16 @@ LINES, PAGES = NUMBERINGS.index("lines"), NUMBERINGS.index("pages")
 def marking_for(terms: Terms, wording: Wording | None = None) -> snippets.Marking:
     weights = terms.arrays.weights.tolist()
     mark_weights = weights[:TERM_MARKS] + [0] * (TERM_MARKS - len(weights))
-    keys, pairs = [ANY_FORM] * len(weights), []
+    forms = [ANY_FORM] * len(weights)
+    pairs: list[int] = []
     if wording:
-        keys = [wording.quoted.get(term, ANY_FORM) for term in terms.hashes]
+        forms = [wording.quoted.get(term, ANY_FORM) for term in terms.hashes]
         places = {term: place for place, term in enumerate(terms.hashes[: TERM_MARKS - 1])}
         for one, other, step in wording.pairs()[: MARKS - TERM_MARKS]:
             if one.term in places and other.term in places:
                 pairs += places[one.term], places[other.term], step
                 mark_weights.append((weights[pairs[-3]] + weights[pairs[-2]]) // 2)
-    return snippets.Marking(words_to_find([], keys), np.array(pairs, np.int64), np.array(mark_weights, np.int64))
+    return snippets.Marking(np.array(forms, np.int64), np.array(pairs, np.int64), np.array(mark_weights, np.int64))
 
 
 def _passage_texts(snapshot: Snapshot, passages: I64) -> tuple[list[bytes], list[list[int]]]:

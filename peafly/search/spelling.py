@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
+from peafly.kernels.forms import FORM_ROOM
 from peafly.kernels.spelling import find_near_forms
 from peafly.query.words import Word, query_words
 from peafly.search.exact import Matcher
 from peafly.search.terms import look_up
 from peafly.store.snapshot import Snapshot
-from peafly.text.folding import MARKED
 from peafly.text.real_words import is_real_word
 from peafly.text.stemming import DEFAULT_LANGUAGE, stemmed_as
 
@@ -54,7 +54,7 @@ def _near_forms(snapshot: Snapshot, typed: str, most: int) -> set[str]:
     size = USUAL_CANDIDATE_BYTES
     while True:
         lines = np.empty(size, np.uint8)
-        size = find_near_forms(snapshot.arrays, characters, most, rows, lines)
+        size = find_near_forms(snapshot.arrays, characters, most, rows, np.empty(FORM_ROOM, np.uint8), lines)
         if size <= len(lines):
             snapshot.raise_if_damaged()
-            return {line.partition(MARKED)[0] for line in lines[:size].tobytes().decode().split("\n")[:-1]}
+            return set(lines[:size].tobytes().decode().split("\n")[:-1])

@@ -3,14 +3,13 @@
 import math
 import threading
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
 
-from peafly.arrays import F64, I64, Bits, padded
+from peafly.arrays import F64, I64, Bits
 from peafly.kernels import bm25
-from peafly.kernels.exact import Words
-from peafly.kernels.postings import CURSOR
+from peafly.kernels.dictionary import find_terms
+from peafly.kernels.postings import BLOCK, CURSOR
 from peafly.kernels.sections import MOST_DOCUMENTS, copy_tie_breaks
 from peafly.segment.lengths import LEAST_LENGTHS, LEAST_PASSAGE_LENGTHS
 from peafly.store.snapshot import Snapshot
@@ -21,8 +20,6 @@ TITLE_BOOST = 1.0
 """A word in the title or file name counts as this many more occurrences, however long the document."""
 PASSAGE_SHARE = 0.5
 """The best passage's share of a score. The whole document has the rest."""
-
-ANY_FORM = (b"", b"")
 
 _per_thread = threading.local()
 
@@ -63,7 +60,7 @@ def _model(snapshot: Snapshot) -> tuple[bm25.Model, int]:
     )
     impacts = np.array((whole + PASSAGE_SHARE * (passage - whole)) * bm25.IMPACT_UNITS + 1, np.int16)
     impacts[-1] = bm25.IMPACT_UNITS  # the last code stands for all higher ones
-    top_impacts = np.maximum.accumulate(impacts.max(axis=1))
+    top_impacts = impacts.max(axis=1)
     model = bm25.Model(K1, TITLE_BOOST, 1 - B, document_slope, passage_slope, PASSAGE_SHARE, impacts, top_impacts)
     return model, longest
 
@@ -72,19 +69,13 @@ def look_up(snapshot: Snapshot, hashes: list[int] | I64) -> tuple[I64, list[int]
     """Each term's entry in each segment, and how many documents hold it."""
     entries, frequencies = (np.empty((len(snapshot.placed), len(hashes)), np.int64), np.empty(len(hashes), np.int64))
     cursor = np.empty(CURSOR, np.int64)
-    bm25.find_terms(snapshot.arrays, snapshot.live, np.array(hashes, np.int64), cursor, entries, frequencies)
+    find_terms(snapshot.arrays, snapshot.live, np.array(hashes, np.int64), cursor, entries, frequencies)
     return entries, frequencies.tolist()
 
 
 def rarity(frequency: int, documents: int) -> float:
     """BM25's inverse document frequency."""
     return math.log(1 + (documents - frequency + 0.5) / (frequency + 0.5))
-
-
-def words_to_find(hashes: list[int], keys: list[tuple[bytes, bytes]]) -> Words:
-    flat = [key for pair in keys for key in pair]
-    bounds = np.array([0, *accumulate(map(len, flat))], np.int64)
-    return Words(np.array(hashes, np.int64), padded(*flat), bounds)
 
 
 def tie_breaks(snapshot: Snapshot, documents: I64) -> I64:
@@ -127,14 +118,13 @@ class Terms:
     def best(self, allowed: Bits, count: int) -> tuple[I64, F64]:
         """The allowed documents of highest score, best first, and their scores."""
         if not hasattr(_per_thread, "bounds"):
-            _per_thread.bounds = np.zeros(MOST_DOCUMENTS, np.int32)
+            _per_thread.bounds = np.zeros(MOST_DOCUMENTS + BLOCK, np.uint16)
         heap, order = np.zeros((count, 2), np.int64), (-self.arrays.weights).argsort()
         rests = np.empty(len(order) + 1, np.int64)
-        bm25.rank_documents(
+        found = bm25.rank_documents(
             self.snapshot.arrays, allowed, self.arrays, self._model, order, rests, _per_thread.bounds, heap
         )
-        documents, ranks = heap_contents(heap)
-        return documents, (ranks >> 32) * self._score_unit
+        return heap[:found, 1].copy(), (heap[:found, 0] >> 32) * self._score_unit
 
     def score(self, documents: I64) -> WordScores:
         """`documents` ascend."""

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from itertools import pairwise
 
+from peafly.kernels.postings import ANY_FORM, NO_FORM
 from peafly.query.syntax import Text
 from peafly.query.words import Word, query_words
 from peafly.search.exact import Matcher
-from peafly.search.terms import ANY_FORM, Terms
+from peafly.search.terms import Terms
 from peafly.text.stop_words import stop_words
 
 # Tuned with scripts/bench_ranking.py.
@@ -14,10 +15,8 @@ REPEAT_POWER = 0.7
 """A word typed n times counts n to this power."""
 MARKS_WEIGHT = 0.5
 """Of having a word with exactly the accents that were typed."""
-COMPLETIONS = 8
-"""A prefix is ranked by its commonest completions, each counting by how common it is."""
 FINISHED_WORD_SHARE = 0.3
-"""What is left of that while typing, if what is typed so far is itself the commonest."""
+"""What is left of its completions' weights while typing, if what is typed so far is itself the commonest."""
 MOST_CORRECTIONS = 8
 
 
@@ -37,8 +36,8 @@ class Wording:
     def _weigh(self) -> None:
         ignored = stop_words(self._matcher.language)
         counts: dict[int, float] = {}
-        self.quoted: dict[int, tuple[bytes, bytes]] = {}
-        """The forms to light, for terms that were asked for in quotes only."""
+        self.quoted: dict[int, int] = {}
+        """The form to light, for terms that were asked for in quotes only."""
         self.sought: list[tuple[Word, int]] = []
         """The words that count, with their positions in the query."""
         self._correctable: list[Word] = []
@@ -48,15 +47,15 @@ class Wording:
         for place, (kind, words) in enumerate(self._typed):
             prefix = self._prefix(place)
             if prefix:
-                found = self._matcher.completions(prefix, COMPLETIONS)
+                found = self._matcher.completions(prefix)
                 is_finished = kind == "word" and any(found.get(word.term) == 1 for word in words[-1:])
                 completions |= {
                     term: share * (FINISHED_WORD_SHARE if is_finished else 1) for term, share in found.items()
                 }
             for word in self._corrected(words) if self._replacements and kind == "word" else words:
                 if kind != "word" or is_all_ignored or word.bare not in ignored:
-                    keys = word.form_keys if kind == "phrase" else ANY_FORM
-                    self.quoted[word.term] = keys if self.quoted.get(word.term, keys) == keys else ANY_FORM
+                    form = ANY_FORM if kind != "phrase" else NO_FORM if word.marked_term else word.form
+                    self.quoted[word.term] = form if self.quoted.get(word.term, form) == form else ANY_FORM
                     counts[word.term] = counts.get(word.term, 0) + 1
                     if word.marked_term:
                         counts[word.marked_term] = MARKS_WEIGHT

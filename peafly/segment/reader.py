@@ -33,8 +33,8 @@ class Segment:
     def fields(self) -> I64:
         """Its row of `kernels.sections.Segments.table`, as if it lay at offset 0 with nothing deleted."""
         arrays = self.arrays
-        blocks, term_slots = len(arrays["block_starts"]) - 1, len(arrays["terms"]) - 1
-        counts = [self.document_count, self.passage_count, blocks, term_slots, len(arrays["form_terms"])]
+        counts = [self.document_count, self.passage_count]
+        counts += [len(arrays[starts]) - 1 for starts in ("block_starts", "buckets", "form_blocks")]
         offsets = [self.bundle.offsets[name] for name in COLUMNS + SECTIONS]
         return np.array([*offsets, *counts, arrays["cell_rows"].shape[1], 0], np.int64)
 

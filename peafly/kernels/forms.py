@@ -1,0 +1,180 @@
+"""A segment's forms: its folded, unstemmed words in sorted order. Both writing and reading.
+
+Each starts with a byte for its kind, so compounds, which are most of them in code, follow all plain
+words. A line is the bytes that it shares with the one before (varint), its other bytes (varint
+`count << 1 | flag`) and those bytes. With the flag, its term (8 bytes) and its number among that
+term's forms (varint) follow; without, it is its term's first form and the term itself.
+"""
+
+import numpy as np
+
+from peafly.arrays import I64, U32, Bytes
+from peafly.kernels.dictionary import TermForms
+from peafly.kernels.hashing import hash_bytes, load_eight
+from peafly.kernels.packing import read_varint, write_varint
+from peafly.kernels.postings import MOST_FORMS
+from peafly.kernels.sections import FORM_BLOCK_COUNT, FORM_BLOCKS, FORMS, Segments, intact, u32_column
+from peafly.kernels.words import DOT, LOW_LINE
+from peafly.machine.loader import kernel
+from peafly.machine.primitives import (
+    lane_mask,
+    load_lanes,
+    prefetch,
+    shift_right,
+    store_lanes,
+    swap_bytes,
+    trailing_zeros,
+    view,
+)
+
+PLAIN, COMPOUND = 1, 2
+BLOCK_FORMS = 32
+"""The first of a block shares nothing."""
+FORM_ROOM = 4096
+"""For the longest word, however folding lengthens it."""
+PLACE_VARIANT = 32
+"""A word's place is its term's number | its number among the term's forms << 32."""
+END_OF_BARE_WORD = 0x0B
+
+
+def common_length(first: Bytes, second: Bytes) -> int:
+    limit, at, same = min(len(first), len(second)), 0, 64
+    while same == 64 and at < limit:
+        same = trailing_zeros(lane_mask(load_lanes(first, at) ^ load_lanes(second, at)))
+        at += same
+    return min(at, limit)
+
+
+def precedes(first: Bytes, second: Bytes) -> bool:
+    at = common_length(first, second)
+    return at < len(second) and (at == len(first) or first[at] < second[at])
+
+
+def copy_vectors(source: Bytes, target: Bytes, length: int) -> None:
+    """Overwrites up to 63 bytes more."""
+    for at in range(0, length, 64):
+        store_lanes(target, at, load_lanes(source, at))
+
+
+@kernel
+def key_forms(forms: Bytes, starts: U32, ends: U32, order: I64) -> None:
+    """Fills `order`, [words, 2], with each form's kind and first seven bytes, and its word. Cuts off marks."""
+    for word in range(len(starts)):
+        at, kind = starts[word], PLAIN
+        while forms[at] > END_OF_BARE_WORD:
+            kind = COMPOUND if forms[at] == DOT or forms[at] == LOW_LINE else kind
+            at += 1
+        ends[word] = at
+        dropped = 56 - 8 * min(at - starts[word], 7)
+        order[2 * word] = kind << 56 | shift_right(swap_bytes(load_eight(forms, starts[word])), 8) >> dropped << dropped
+        order[2 * word + 1] = word
+
+
+@kernel
+def sort_forms(forms: Bytes, starts: U32, ends: U32, order: I64, spare: I64) -> None:
+    """Merge sort."""
+    count = len(starts)
+    width = rounds = 1
+    while width < count or not rounds & 1:
+        for first in range(0, count, 2 * width):
+            left, middle, last = first, min(first + width, count), min(first + 2 * width, count)
+            right = middle
+            for at in range(first, last):
+                takes_right = left == middle
+                if left < middle and right < last:
+                    takes_right = order[2 * right] < order[2 * left]
+                    if order[2 * right] == order[2 * left]:
+                        one, other = order[2 * right + 1], order[2 * left + 1]
+                        takes_right = precedes(forms[starts[one] : ends[one]], forms[starts[other] : ends[other]])
+                taken = right if takes_right else left
+                spare[2 * at], spare[2 * at + 1] = order[2 * taken], order[2 * taken + 1]
+                right += takes_right
+                left += 1 - takes_right
+        order, spare = spare, order
+        width *= 2
+        rounds += 1
+
+
+@kernel
+def write_forms(
+    forms: Bytes,
+    starts: U32,
+    ends: U32,
+    order: I64,
+    stems: I64,
+    places: I64,
+    chains: TermForms,
+    blocks: U32,
+    out: Bytes,
+) -> int:
+    """Lists each form once, links it into the zeroed `chains`, and completes `places`. Returns the blocks."""
+    count = size = previous_kind = 0
+    previous = forms[:0]
+    for at in range(len(starts)):
+        prefetch(forms, starts[order[2 * min(at + 8, len(starts) - 1) + 1]])
+        kind, word = order[2 * at] >> 56, order[2 * at + 1]
+        form, term = forms[starts[word] : ends[word]], places[word]
+        shared = common_length(form, previous) + 1 if kind == previous_kind else 0
+        if shared <= len(form) or len(form) != len(previous):
+            if count % BLOCK_FORMS == 0:
+                blocks[count // BLOCK_FORMS], shared = size, 0
+            variant = min(chains.counts[term], MOST_FORMS - 1)
+            chains.hashes[count] = own = hash_bytes(form, 0, len(form), False) or 1
+            chains.earlier[count], chains.lasts[term], chains.counts[term] = chains.lasts[term], count, variant + 1
+            is_stemmed = own != stems[word] or variant > 0
+            size = write_varint(out, write_varint(out, size, shared), (len(form) + 1 - shared) << 1 | is_stemmed)
+            out[size] = kind
+            copy_vectors(form[max(shared - 1, 0) :], out[size + (shared == 0) :], len(form) + 1 - shared)
+            size += len(form) + 1 - shared
+            if is_stemmed:
+                view(out, size, np.int64)[0] = stems[word]
+                size = write_varint(out, size + 8, variant)
+            previous, previous_kind = form, kind
+            count += 1
+        places[word] |= chains.counts[term] - 1 << PLACE_VARIANT
+    count = (count + BLOCK_FORMS - 1) // BLOCK_FORMS
+    blocks[count] = size
+    return count
+
+
+def form_block(index: Segments, fields: I64, block: int) -> Bytes:
+    """Its lines. Empty if they are damaged."""
+    if intact(index, fields[FORM_BLOCKS] + 4 * block, 8):
+        starts = u32_column(index, fields, FORM_BLOCKS)[block:]
+        if intact(index, fields[FORMS] + starts[0], starts[1] - starts[0]):
+            return index.data[fields[FORMS] + starts[0] : fields[FORMS] + starts[1]]
+    return index.data[:0]
+
+
+def first_form(lines: Bytes) -> Bytes:
+    if not len(lines):
+        return lines
+    rest, at = read_varint(lines, 1)
+    return lines[at : at + (rest >> 1)]
+
+
+def read_form(lines: Bytes, at: int, form: Bytes) -> tuple[int, int, int, int]:
+    """Turns `form` from the line before into this one.
+
+    Returns the next line, the form's length, its term (0 for the form itself), and its number in that term.
+    """
+    shared, at = read_varint(lines, at)
+    rest, at = read_varint(lines, at)
+    copy_vectors(lines[at:], form[shared:], rest >> 1)
+    at, term, variant = at + (rest >> 1), 0, 0
+    if rest & 1:
+        term = load_eight(lines, at)
+        variant, at = read_varint(lines, at + 8)
+    return at, shared + (rest >> 1), term, variant
+
+
+def block_before(index: Segments, fields: I64, key: Bytes) -> int:
+    """The last block that starts before the key, or the first."""
+    low, high = 0, fields[FORM_BLOCK_COUNT]
+    while low + 1 < high:
+        middle = (low + high) >> 1
+        if precedes(first_form(form_block(index, fields, middle)), key):
+            low = middle
+        else:
+            high = middle
+    return low
