@@ -96,3 +96,6 @@ class PodReport:
     documents: int
     text_bytes: int
     sources: list[str]
+    left_out: dict[str, int] = field(default_factory=dict)
+    """How many documents, by cause."""
+    notices: list[str] = field(default_factory=list)
