@@ -62,7 +62,7 @@ def test_compounds_read_off_masks_are_those_found_letter_by_letter():
 
 @settings(max_examples=200, derandomize=True, deadline=None)
 @given(st.text(st.characters() | st.sampled_from("aB_.+#中\u0301"), max_size=200))
-def test_the_short_cuts_for_ascii_agree_with_the_general_analysis(text):
+def test_the_short_cuts_agree_with_the_general_analysis(text):
     data = encode(text)
     found = scan(data)
     assert len(found) <= WORDS_PER_BYTE * len(data)
@@ -72,6 +72,11 @@ def test_the_short_cuts_for_ascii_agree_with_the_general_analysis(text):
         form, stem, _ = analyse(data[word_start(word) : word_end(word)], "english")
         assert batch.forms[batch.form_starts[token] : batch.form_ends[token]].tobytes().decode() == form
         assert batch.stems[token] == hash_terms(f"{stem}\n".encode(), 1)[0][0]
+
+
+def test_the_characters_that_skip_folding_need_none():
+    characters = "".join(map(chr, range(0x4000, 0xA000)))
+    assert analyse(characters.encode(), "english") == (characters, characters, "")
 
 
 def test_a_vocabulary_that_outgrows_its_first_guess():

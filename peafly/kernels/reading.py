@@ -33,6 +33,8 @@ FIRST_TOKEN, FIRST_BYTE, POSITIONS, PASSAGE_COLUMNS = range(4)
 NEEDS_STEM, NEEDS_NOTHING, NEEDS_FOLDING = range(3)
 SPACE, FORM_FEED, FULL_STOP, QUESTION, EXCLAMATION, UPPER_A, LOWER_A = b" \f.?!Aa"
 IDEOGRAPHIC_STOP_END = "。".encode()[-1]
+LAST_CONTINUATION, FIRST_HAN_LEAD, HAN_LEADS = 0xBF, 0xE4, 6
+"""These first bytes start U+4000 to U+9FFF, which have neither case nor other forms."""
 
 
 class Vocabulary(NamedTuple):
@@ -206,7 +208,9 @@ def classify_words(text: Bytes, words: I64, needs: Bytes) -> None:
         end = word_end(words[number])
         for at in range(word_start(words[number]), end, 64):
             lanes = load_lanes(text, at)
-            foreign |= lane_mask(lanes > 0x7F) & before(end, at)
+            foreign |= lane_mask((lanes > LAST_CONTINUATION) & (lanes - FIRST_HAN_LEAD > HAN_LEADS - 1)) & before(
+                end, at
+            )
             not_letters |= lane_mask((lanes | 0x20) - LOWER_A > 25) & before(end, at)
         needs[number] = (not_letters != 0) + (foreign != 0)
 

@@ -44,7 +44,14 @@ def hash_terms(lines: bytes, count: int) -> tuple[I64, U32]:
 
 def analyse(word: bytes, language: str) -> tuple[str, str, str]:
     """A word's stored form, its stem, and the term for its exact marks ("" if it has none)."""
-    bare, marked = fold(word.decode(errors="ignore"))  # the end of a very long word may be cut off
+    return _analyse_folded(*_fold_bytes(word), language)
+
+
+def _fold_bytes(words: bytes) -> tuple[str, str]:
+    return fold(words.decode(errors="ignore"))  # the end of a very long word may be cut off
+
+
+def _analyse_folded(bare: str, marked: str, language: str) -> tuple[str, str, str]:
     return stored_form(bare, marked), stem(bare, language), "" if bare == marked else MARKED + marked
 
 
@@ -129,14 +136,15 @@ def _lines(text: Bytes, words: I64) -> bytes:
 
 
 def _analyse_all(text: Bytes, words: I64, language: str) -> tuple[Bytes, U32, U32, I64, I64]:
-    """`analyse` for every word, with short cuts for ASCII."""
+    """`analyse` for every word, with short cuts for ASCII and for Chinese characters."""
     needs = np.empty(len(words), np.uint8)
     reading.classify_words(text, words, needs)
     groups = [
         np.flatnonzero(needs == need) for need in (reading.NEEDS_STEM, reading.NEEDS_NOTHING, reading.NEEDS_FOLDING)
     ]
     letters, names, others = (_lines(text, words[group]) for group in groups)
-    analysed = [analyse(word, language) for word in others.split(b"\n")[:-1]]
+    folded = zip(*(lines.split("\n")[:-1] for lines in _fold_bytes(others)), strict=True)
+    analysed = [_analyse_folded(bare, marked, language) for bare, marked in folded]
     other_forms, other_stems, other_marks = (
         "".join([word[part] + "\n" for word in analysed]).encode() for part in range(3)
     )
