@@ -197,6 +197,13 @@ def test_a_closed_pipe_is_quiet(crawled, form):
 
 
 @posix_only
+def test_a_closed_stream_is_an_empty_one(crawled):
+    script = "peafly status >&- && peafly hash <&- >/dev/null && peafly search courgetes --json -n1 2>&-"
+    done = subprocess.run(["sh", "-c", script], env=crawled.env, capture_output=True, check=True)
+    assert names([json.loads(done.stdout)]) == ["garden.md"]
+
+
+@posix_only
 def test_watch_reports_each_change_and_ctrl_c_exits_130(peafly):
     peafly.write("a/one.txt", "heron")
     env = peafly.env | {"PYTHONUNBUFFERED": ""}

@@ -1,6 +1,5 @@
 """The one place where outcomes and errors become exit statuses and messages."""
 
-import io
 import os
 import sys
 from enum import IntEnum
@@ -17,9 +16,7 @@ class Status(IntEnum):
 
 def run(arguments: list[str]) -> int:
     """Run a command line to its end. A command returns False for "nothing found" or "damage found"."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+    _prepare_streams()
     try:
         outcome = _dispatch(arguments)
         sys.stdout.flush()
@@ -43,6 +40,14 @@ def run(arguments: list[str]) -> int:
         sys.excepthook(*sys.exc_info())
         return Status.ERROR
     return Status.NEGATIVE if outcome is False else Status.DONE
+
+
+def _prepare_streams() -> None:
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        # A stream that the shell has closed is None, and `print` would send its messages to stdout.
+        stream = getattr(sys, name) or open(os.devnull, mode)  # noqa: SIM115
+        stream.reconfigure(errors="replace")
+        setattr(sys, name, stream)
 
 
 def _dispatch(arguments: list[str]) -> object:
