@@ -17,7 +17,7 @@ def hit(location="", line=None, page=None, start=0):
 
 
 def lines(rows):
-    return ["".join(text for _, text in row) for row in rows]
+    return ["".join(cell.char for cell in row) for row in rows]
 
 
 def test_a_slow_job_blocks_no_one_and_only_the_newest_follows_it():

@@ -3,8 +3,8 @@
 from rich.text import Text
 
 from peafly.display.hits import QUIET
+from peafly.tui.fitting import wrap
 from peafly.tui.hit_list import ACCENT, GAP
-from peafly.tui.rows import wrap
 
 QUERIES = {
     "why is vacuum slow": "any of the words, or their meaning",

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from peafly.display import hits
-from peafly.tui.rows import ELLIPSIS, Row, clip, clip_start, row, wrap
+from peafly.tui.fitting import ELLIPSIS, clip, clip_start, wrap
+from peafly.tui.pane import Row, row
 from peafly.tui.session import Answer, Session
 
 if TYPE_CHECKING:

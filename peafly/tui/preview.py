@@ -11,7 +11,8 @@ from peafly.display.hits import PLACE, QUIET
 from peafly.display.printable import printable
 from peafly.document import Document
 from peafly.tui.colours import colours_of
-from peafly.tui.rows import Row, row, wrap
+from peafly.tui.fitting import wrap
+from peafly.tui.pane import Row, row
 
 if TYPE_CHECKING:
     from peafly.results import Hit

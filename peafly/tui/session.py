@@ -21,9 +21,9 @@ FIRST_HITS = 20
 FRAME_SECONDS = 1 / 60
 # Reading a book-length document takes the interpreter from the keys, so it waits for a pause in them.
 # A hit does not give its document's length, but many matches or a late one give it away.
-BOOK_PASSAGES = 200
-BOOK_BYTES = 500_000
-PAUSE_FRAMES = 15
+BOOK_PASSAGES = 1000
+BOOK_BYTES = 2_000_000
+PAUSE_FRAMES = 10
 
 
 @dataclass(frozen=True)

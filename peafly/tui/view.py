@@ -1,6 +1,7 @@
 """The layout: the query, the status line, the list beside or above the preview, and the key hints."""
 
 from collections.abc import Callable
+from functools import partial
 
 from prompt_toolkit.application import get_app
 from prompt_toolkit.buffer import Buffer
@@ -9,7 +10,6 @@ from prompt_toolkit.layout import (
     BufferControl,
     ConditionalContainer,
     Container,
-    Dimension,
     DynamicContainer,
     HSplit,
     Layout,
@@ -23,12 +23,14 @@ from peafly.display import hits
 from peafly.display.phrases import count, short_path
 from peafly.display.printable import printable
 from peafly.tui import guide
+from peafly.tui.fitting import clip, clip_start, wrap
 from peafly.tui.hit_list import ACCENT, GAP, TIGHT_ENTRY_ROWS, HitList
-from peafly.tui.rows import Pane, Row, clip, clip_start, row, wrap
+from peafly.tui.pane import Pane, Row, row
 from peafly.tui.session import Session
 
 PROMPT = "> "
 RULE = "─"
+UPRIGHT_RULE = " │ "
 MIN_COLUMNS_SIDE_BY_SIDE = 100
 MIN_ROWS_FOR_HINTS = 16
 MIN_ROWS_FOR_PREVIEW = 10
@@ -48,26 +50,21 @@ class View:
         self._accept = accept
         self._accept_verb = accept_verb
 
-        listing = Pane(self.hit_list.draw, self._mouse_on_list)
+        listing = partial(Pane, self.hit_list.draw, self._mouse_on_list)
         preview = Pane(self._draw_preview, self._mouse_on_preview)
-        self._help = Window(Pane(self._draw_help, self._mouse_on_help))
-        self._remark = Window(Pane(self._draw_remark))
-        self._list_alone = Window(listing)
-        self._side_by_side = VSplit(
-            [
-                Window(listing, width=lambda: Dimension.exact(int(_columns() * LIST_SHARE_OF_WIDTH))),
-                Window(Pane(lambda _, height: [row(Text(" │", hits.QUIET))] * height), width=3),
-                Window(preview),
-            ]
-        )
-        self._stacked = HSplit([Window(listing, height=self._stacked_list_height), Window(preview)])
-        prompt = Window(Pane(lambda *_: [row(Text(PROMPT, ACCENT))]), width=len(PROMPT))
-        hints = Window(Pane(lambda width, _: [row(guide.hints(width, accept_verb))]), height=1)
+        rule = Pane(lambda _, height: [row(Text(UPRIGHT_RULE, hits.QUIET))] * height, width=len(UPRIGHT_RULE))
+        self._help = Pane(self._draw_help, self._mouse_on_help)
+        self._remark = Pane(self._draw_remark)
+        self._list_alone = listing()
+        self._side_by_side = VSplit([listing(width=lambda: int(_columns() * LIST_SHARE_OF_WIDTH)), rule, preview])
+        self._stacked = HSplit([listing(height=_stacked_list_height), preview])
+        prompt = Pane(lambda *_: [row(Text(PROMPT, ACCENT))], width=len(PROMPT))
+        hints = Pane(lambda width, _: [row(guide.hints(width, accept_verb))], height=1)
         self.layout = Layout(
             HSplit(
                 [
                     VSplit([prompt, Window(BufferControl(query))], height=1),
-                    Window(Pane(self._draw_status), height=1),
+                    Pane(self._draw_status, height=1),
                     DynamicContainer(self._body),
                     ConditionalContainer(hints, Condition(lambda: _rows() >= MIN_ROWS_FOR_HINTS)),
                 ]
@@ -82,10 +79,6 @@ class View:
         if self.shows_preview and _columns() >= MIN_COLUMNS_SIDE_BY_SIDE:
             return self._side_by_side
         return self._stacked if self.shows_preview and _rows() >= MIN_ROWS_FOR_PREVIEW else self._list_alone
-
-    def _stacked_list_height(self) -> Dimension:
-        """Whole entries in the upper half, the query and the status line included."""
-        return Dimension.exact((_rows() // 2 - 2) // TIGHT_ENTRY_ROWS * TIGHT_ENTRY_ROWS)
 
     def _draw_status(self, width: int, _: int) -> list[Row]:
         session, answer = self._session, self._session.answer
@@ -152,6 +145,11 @@ def _ruled(line: Text, width: int) -> Text:
     if line.cell_len < width:
         line.append(" " + RULE * (width - line.cell_len - 1), hits.QUIET)
     return clip(line, width)
+
+
+def _stacked_list_height() -> int:
+    """Whole entries in the upper half, the query and the status line included."""
+    return (_rows() // 2 - 2) // TIGHT_ENTRY_ROWS * TIGHT_ENTRY_ROWS
 
 
 def _columns() -> int:

@@ -10,6 +10,7 @@ Value = TypeVar("Value")
 class Worker(Generic[Value]):
     """Runs one job at a time. A job is a generator: each value it yields is there to `take`, and at
     each yield, of None too, it is dropped if a newer job has come. So a late value never replaces a newer.
+    `on_value` announces a value that nobody is waiting to take.
     """
 
     def __init__(self, on_value: Callable[[], None]) -> None:
@@ -18,6 +19,7 @@ class Worker(Generic[Value]):
         self._job: Iterator[Value | None] | None = None
         self._value: Value | None = None
         self._error: Exception | None = None
+        self._is_awaited = False
         # A daemon, so that leaving never waits for a slow query.
         threading.Thread(target=self._work, daemon=True).start()
 
@@ -30,7 +32,9 @@ class Worker(Generic[Value]):
     def take(self, patience: float = 0) -> Value | None:
         """The newest value not yet taken, after waiting up to `patience` seconds for the job to end."""
         with self._changed:
+            self._is_awaited = True
             self._changed.wait_for(lambda: self._job is None, patience)
+            self._is_awaited = False
             if self._error is not None:
                 raise self._error
             value, self._value = self._value, None
@@ -54,7 +58,8 @@ class Worker(Generic[Value]):
         for value in job:
             if value is not None:
                 with self._changed:
-                    self._value = value
-                self._on_value()
+                    self._value, is_awaited = value, self._is_awaited
+                if not is_awaited:
+                    self._on_value()
             if self._job is not job:
                 return
