@@ -240,7 +240,7 @@ class Index:
     def export_pod(self, file: Location, sources: Sequence[Location]) -> PodReport:
         from peafly.pods import export_pod
 
-        return export_pod(self.store, file, sources, on_wait=self._on_wait)
+        return export_pod(self.store, file, sources)
 
     def import_pod(self, file: Location) -> PodReport:
         from peafly.pods import import_pod

@@ -19,8 +19,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from peafly import Document, Index
-from peafly.pods.files import open_inflated, write_compressed
+from peafly.formats.compressed import open_inflated
 from peafly.pods.lines import PodReader, document_line, end_line, header_line
+from peafly.pods.packing import write_compressed
 
 LEAST_SHARE = 0.7
 ROUNDS = 7

@@ -13,7 +13,8 @@ import zstandard
 
 from peafly import Document, Index
 from peafly.errors import InputError, PeaflyError
-from peafly.pods import files, lines
+from peafly.formats import compressed
+from peafly.pods import lines, packing
 
 MAILBOX = "".join(
     f"From a@example.org Mon Jan  1 10:00:00 2024\nFrom: ann@example.org\nTo: bob@example.org\n"
@@ -81,7 +82,7 @@ def test_a_pod_searches_as_its_source_did_until_it_is_forgotten(peafly, new_peaf
     assert (status["documents"], status["sources"]) == (0, [])
 
 
-def test_a_pod_holds_only_what_is_in_the_source_today(peafly, index, docs, pod, caplog):
+def test_a_pod_holds_only_what_is_in_the_source_today(peafly, index, docs, pod):
     leaks = {
         "docs/forgotten.txt": "forgottenword",
         "docs/deleted.txt": "deletedword",
@@ -103,13 +104,12 @@ def test_a_pod_holds_only_what_is_in_the_source_today(peafly, index, docs, pod, 
     index.forget(docs / "forgotten.txt")
     (docs / "deleted.txt").unlink()
     peafly.write("docs/edited.txt", "and more")
-    caplog.clear()
-    index.export_pod(pod, [docs])
+    told = peafly("pod", "export", pod, docs).stderr
     assert locations_in(pod) == sorted([*DOCS, "team.mbox"])
     content = unpacked(pod).decode()
     assert [word for word in (*words, peafly.home.name) if word in content] == []
     for cause in ("changed since the last crawl: 1", "deleted since the last crawl: 1", "link: 1"):
-        assert cause in caplog.text
+        assert cause in told
 
 
 def test_several_sources_keep_apart_and_name_no_home(peafly, index, pod, monkeypatch):
@@ -189,7 +189,7 @@ def test_a_pod_cannot_take_the_name_of_a_source(peafly, index, docs):
 
 
 @pytest.mark.parametrize("compress", [bytes, gzip.compress, bz2.compress, lzma.compress, zstandard.compress])
-def test_a_data_set_as_people_save_it(peafly, index, compress, caplog):
+def test_a_data_set_as_people_save_it(peafly, index, compress):
     content = (
         '\ufeff{"location": "17", "title": null, "text": "an earlier draft"}\r\n\r\n'
         '{"text": "caf\\u00e9\u2028crème", "location": "17", "title": "Menu", "n": [1], "date": "2024-03-05"}'
@@ -197,7 +197,7 @@ def test_a_data_set_as_people_save_it(peafly, index, compress, caplog):
     report = index.import_pod(peafly.write("Tickets.JSONL", compress(content.encode())))
     (hit,) = index.search("cafe creme draft", mode="words")
     assert (hit.location, hit.title, hit.date.year, report.documents) == ("pod:Tickets/17", "Menu", 2024, 1)
-    assert report.text_bytes == len("café\u2028crème".encode()) and "same location: 1" in caplog.text
+    assert report.text_bytes == len("café\u2028crème".encode()) and list(report.left_out.values()) == [1]
 
 
 @pytest.mark.parametrize(
@@ -261,10 +261,10 @@ def test_a_file_of_another_kind_creates_no_index(peafly, pod, content, cause):
 
 
 def test_a_bomb_is_refused_but_no_pod_is_taken_for_one(index, pod):
-    content = b"a" * (files.FREE_INFLATION_BYTES + 1)
+    content = b"a" * (compressed.FREE_INFLATION_BYTES + 1)
     pod.write_bytes(zstandard.compress(content))
     with pytest.raises(InputError, match="inflates"):
         index.import_pod(pod)
-    files.write_compressed(str(pod), [content])
-    with files.open_inflated(str(pod)) as stream:
+    packing.write_compressed(str(pod), [content])
+    with compressed.open_inflated(str(pod)) as stream:
         assert stream.read() == content

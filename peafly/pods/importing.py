@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -13,8 +12,8 @@ from peafly.crawl.pod_sources import count_and_save
 from peafly.crawl.sources import Source
 from peafly.document import Document
 from peafly.errors import InputError
+from peafly.formats.compressed import open_inflated
 from peafly.formats.unreadable import Unreadable
-from peafly.pods.files import open_inflated
 from peafly.pods.lines import PodReader
 from peafly.pods.names import name_of_file
 from peafly.results import PodReport
@@ -22,8 +21,6 @@ from peafly.writer import Writer
 
 if TYPE_CHECKING:
     from peafly.store.store import Store
-
-_log = logging.getLogger("peafly")
 
 
 def import_pod(
@@ -60,8 +57,9 @@ def _replace(writer: Writer, pod: Source, documents: Iterator[Document]) -> PodR
     pod.crawled = datetime.now().astimezone()
     with writer.read() as view:
         count_and_save(view, writer, pod)
+    report = PodReport(name, pod.files, pod.size, [pod.state["file"]])
     if earlier:
-        _log.warning("This replaces the earlier pod %s.", name)
+        report.notices.append(f"This replaces the earlier pod {name}.")
     if lines > pod.files:
-        _log.warning("Lines that replace an earlier one with the same location: %s.", f"{lines - pod.files:,}")
-    return PodReport(name, pod.files, pod.size, [pod.state["file"]])
+        report.left_out["replaced by a later line with the same location"] = lines - pod.files
+    return report
