@@ -20,16 +20,16 @@ class LoopbackCluster:
 
     def __enter__(self) -> Self:
         card = self._work / "scheduler.json"
-        self._scheduler = self._start("scheduler", "--port", "0", "--scheduler-file", str(card))
+        self.scheduler = self._start("scheduler", "--port", "0", "--scheduler-file", str(card))
         while not (card.exists() and card.read_text().endswith("}")):
-            if self._scheduler.poll() is not None:
+            if self.scheduler.poll() is not None:
                 raise RuntimeError("The Dask scheduler did not start.")
             time.sleep(0.05)
         self.address: str = json.loads(card.read_text())["address"]
         return self
 
     def __exit__(self, *_: object) -> None:
-        for process in [*self.workers, self._scheduler]:
+        for process in [*self.workers, self.scheduler]:
             process.kill()
             process.wait()
 

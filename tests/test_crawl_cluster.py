@@ -98,3 +98,40 @@ def test_the_same_as_a_local_crawl_though_a_worker_is_killed(home, cluster):
     home.write("inbox", mailbox(2))
     assert changes(home.crawl(cluster=cluster.address)) == (0, 1, 0, 24)
     assert home.indexed().count("inbox") == 2
+
+
+def test_a_site_is_crawled_whole_though_its_worker_is_killed(home, cluster):
+    server = Server({f"/{n or ''}": page(f"low water {n}", f"/{n + 1}") for n in range(6)})
+    here, usual = Store(home.path / "local"), server.pages["/3"]
+
+    def kill_once(_):
+        server.pages["/3"] = usual
+        for worker in cluster.workers:
+            worker.kill()
+            worker.wait()
+        cluster.add_workers(1)
+        return usual
+
+    try:
+        crawl(here, server.url, delay=0)
+        server.pages["/3"] = kill_once
+        assert crawl(home.store, server.url, delay=0, cluster=cluster.address).added == 6
+    finally:
+        server.stop()
+    assert server.pages["/3"] is usual and contents(home.store) == contents(here)
+
+
+def test_a_scheduler_that_dies_is_one_sentence_and_drops_nothing(peafly, cluster):
+    def last_words(_):
+        cluster.scheduler.kill()
+        return page("gone")
+
+    server = Server({"/": page("front")})
+    try:
+        peafly("crawl", server.url, "--delay", 0)
+        server.pages["/"] = last_words
+        (line,) = peafly("crawl", "--cluster", cluster.address, status=2).stderr.splitlines()
+    finally:
+        server.stop()
+    assert "Crawl again" in line
+    assert len(peafly.json("search", "front")) == 1

@@ -14,6 +14,9 @@ from peafly.display.phrases import age, count, short_path, size, skips
 if TYPE_CHECKING:
     from peafly.crawl.sources import Source
 
+FOLDER_OPTIONS = ("hidden", "no_ignore")
+WEB_OPTIONS = ("depth", "max_pages", "delay")
+
 
 def status(json: Json = False, folder: IndexFolder = None) -> None:
     """Show the size, age and sources of the index, and what they skip."""
@@ -49,8 +52,10 @@ def _print_source(source: "Source") -> None:
 
 
 def _spell_options(source: "Source") -> str:
-    words = []
-    for name, setting in asdict(source.options).items():
+    """Only those that mean something to its kind: one crawl gives its options to all that it names."""
+    words, settings = [], asdict(source.options)
+    for name in ("include", "exclude", *(FOLDER_OPTIONS if source.kind == "path" else WEB_OPTIONS)):
+        setting = settings[name]
         option = "--" + name.replace("_", "-")
         for value in setting if isinstance(setting, list) else [setting]:
             if value is not None and value is not False:

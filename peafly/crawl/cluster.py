@@ -1,12 +1,13 @@
 """A Dask cluster as a crawl's executor. Workers read and build segments; the caller commits them."""
 
 import io
+import logging
 import os
 import pickle
 import queue
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from itertools import islice
 from typing import Any, Self, TypeVar
@@ -32,32 +33,37 @@ class ClusterError(PeaflyError):
 
 
 class Cluster:
+    """A context manager that holds the connection to a scheduler."""
+
     def __init__(self, address: str) -> None:
-        try:
-            from distributed import Client
-        except ImportError:
-            raise InputError("--cluster needs Dask. Install it with: pip install 'peafly[cluster]'") from None
         self._address = address
         self._recipes: dict[str, Any] = {}
-        try:
-            self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError, TypeError, RuntimeError) as error:
-            raise ClusterError(
-                f"Cannot reach a Dask scheduler at {address} ({error}). Check the address, or start one: dask scheduler"
-            ) from None
 
     def __enter__(self) -> Self:
         try:
+            from distributed import Client
+            from distributed.utils import silence_logging_cmgr
+        except ImportError:
+            raise InputError("--cluster needs Dask. Install it with: pip install 'peafly[cluster]'") from None
+        with ExitStack() as stack:
+            # Dask logs a traceback for each failure that it also raises.
+            stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
+            try:
+                self._client = Client(self._address, timeout=CONNECT_SECONDS, set_as_default=False)
+            except (OSError, ValueError, TypeError, RuntimeError) as error:
+                raise ClusterError(
+                    f"Cannot reach a Dask scheduler at {self._address} ({error})."
+                    " Check the address and any TLS settings, or start one: dask scheduler"
+                ) from None
+            stack.callback(self._client.close)
             with self._explained():
                 self._require_workers()
                 self._require_version()
-        except BaseException:
-            self._client.close()
-            raise
+            self._cleanup = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._client.close()
+        self._cleanup.close()
 
     @property
     def threads(self) -> int:
