@@ -4,9 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 from rich.cells import cell_len
+from rich.text import Text
 
 from peafly.document import Document
 from peafly.tui import opening
+from peafly.tui.pane import row
 from peafly.tui.preview import BLOCK, Preview
 from peafly.tui.worker import Worker
 
@@ -58,6 +60,12 @@ def test_scrolling_shows_every_character_once_in_both_directions(seed):
     for expected in reversed(everything):
         assert lines(preview.window(500, 1)) == [expected]
         preview.scroll(-1)
+
+
+def test_a_row_has_one_cell_for_each_column_that_a_terminal_gives_it():
+    cells = row(Text("漢\u0301e\u0301 कि 👩\u200d💻❤\ufe0f🇩🇪"))
+    assert [cell.char for cell in cells] == ["漢\u0301", "", "e\u0301", " ", *"कि ", "👩", "", "💻", "", *"❤🇩🇪"]
+    assert sum(cell.width for cell in cells) == len(cells)
 
 
 def test_pages_are_numbered_across_blank_ones():

@@ -2,6 +2,8 @@
 
 import io
 import os
+import unicodedata
+from functools import cache
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -13,7 +15,15 @@ ELLIPSIS = "…"
 console = Console(file=io.StringIO())
 
 
+@cache
+def columns_of(character: str) -> int:
+    """Terminals give a column to a spacing mark, such as a Hindi vowel sign, though rich counts none."""
+    return 1 if unicodedata.category(character) == "Mc" else cell_len(character)
+
+
 def wrap(text: Text, width: int) -> list[Text]:
+    if not text.plain.isascii() and (drawn := sum(map(columns_of, text.plain))) > text.cell_len:
+        width = width * text.cell_len // drawn
     if "\t" not in text.plain and text.cell_len <= width:
         return [text]
     text.expand_tabs()

@@ -16,13 +16,16 @@ from prompt_toolkit.mouse_events import MouseEvent
 from rich.style import Style
 from rich.text import Text
 
-from peafly.tui.fitting import console
+from peafly.tui.fitting import columns_of, console
 
 Row = list[Char]
 """One for each column. An empty one follows a wide character."""
 
 REMEMBERED_CHARACTERS = 10_000
 _AFTER_WIDE = Char("")
+# Terminals disagree on the width of an emoji that is joined, selected or tinted, so it is shown in its plain parts.
+# And prompt_toolkit would underline a no-break space.
+_PLAINER = dict.fromkeys((0x200D, 0xFE0F, *range(0x1F3FB, 0x1F400)), "") | {0xA0: " "}
 
 
 class Pane(Container):
@@ -77,14 +80,19 @@ def row(text: Text) -> Row:
         if characters.isascii():
             cells += map(styled.__getitem__, zip(characters))
             continue
-        # prompt_toolkit would underline a no-break space.
-        for character in characters.replace("\N{NO-BREAK SPACE}", " "):
+        for character in characters.translate(_PLAINER):
             if (cell := styled[character,]).width:
                 cells += [cell, _AFTER_WIDE][: cell.width]
             elif cells:
                 base = -2 if cells[-1] is _AFTER_WIDE else -1
-                cells[base] = Char(cells[base].char + character, cells[base].style)
+                cells[base] = _cell(cells[base].char + character, cells[base].style)
     return cells
+
+
+def _cell(characters: str, style: str) -> Char:
+    cell = Char(characters, style)
+    cell.width = columns_of(characters[0])
+    return cell
 
 
 @cache
@@ -95,4 +103,4 @@ def _cells_in(style: Style | str | None) -> FastDictCache[tuple[str], Char]:
         words.append(f"fg:ansi{style.color.name}")
     if style.bgcolor:
         words.append(f"bg:ansi{style.bgcolor.name}")
-    return FastDictCache(lambda character: Char(character, " ".join(words)), REMEMBERED_CHARACTERS)
+    return FastDictCache(lambda character: _cell(character, " ".join(words)), REMEMBERED_CHARACTERS)
