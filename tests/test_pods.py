@@ -182,6 +182,27 @@ def test_a_pod_replaces_the_one_of_its_name_and_nothing_else(peafly, index, docs
     assert found(index, "reclaims") == [own]
 
 
+def test_a_pod_or_a_part_of_it_can_be_forgotten(peafly, index, docs):
+    names = ("a", "guide/b", "guide/c", "guidebook", "https://example.test/d")
+    file = peafly.write("docs.jsonl", data_set(*((name, "otter") for name in names)))
+    index.import_pod(file)
+    index.import_pod(peafly.write("other.jsonl", data_set(("a", "beaver"))))
+
+    def counts():
+        return {pod.location: (pod.files, pod.size) for pod in index.status().sources if pod.kind == "pod"}
+
+    for location, left in (("pod:docs/a", 4), ("pod:docs/guide", 2), ("https://example.test/d", 1)):
+        index.forget(location)
+        assert counts() == {"docs": (left, 5 * left), "other": (1, 6)}
+    assert found(index, "otter") == ["pod:docs/guidebook"]
+    assert "1 indexed" in peafly("why", "pod:docs").stdout
+    assert "both a pod and a path" in peafly("forget", "docs", status=2).stderr
+    index.forget("pod:docs")
+    assert counts() == {"other": (1, 6)}
+    peafly("forget", "other.jsonl")
+    assert counts() == {} and found(index, "otter beaver") == [] and found(index, "reclaims")
+
+
 def test_a_pod_cannot_take_the_name_of_a_source(peafly, index, docs):
     content = lines.header_line(str(docs)) + data_set(("a", "otter")) + lines.end_line(1)
     index.import_pod(peafly.write("a.pod", content))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from peafly.crawl import sources as source_records
 from peafly.crawl.ledger import FILES, FOLDERS
+from peafly.crawl.pod_sources import POD_PREFIX, count_and_save, pod_named
 from peafly.crawl.report import ForgetReport
 from peafly.crawl.sources import Source, is_url, link_path, load_sources, require_index, true_path
 from peafly.errors import InputError
@@ -36,6 +37,9 @@ def forget(
     with Writer(store, on_wait=on_wait) as writer:
         with store.read() as view:
             location, doomed, dropped = _prepare(view, writer, location)
+            for pod in load_sources(view).values():
+                if pod.kind == "pod" and pod.location not in dropped:
+                    count_and_save(view, writer, pod, doomed)
         for source in dropped:
             writer.delete(source_records.TABLE, source)
         return ForgetReport(location, writer.purge(doomed), dropped, [])
@@ -44,8 +48,10 @@ def forget(
 def _prepare(view: View, writer: Writer, name: str) -> tuple[str, Doomed, list[str]]:
     """Drop the records of what `name` stands for. Return its location, its documents and its sources."""
     sources = load_sources(view)
-    if name in sources and sources[name].kind == "pod":
-        return name, lambda entry: entry.namespace == name, [name]
+    if pod := pod_named(sources, name):
+        return POD_PREFIX + pod.location, lambda entry: entry.namespace == pod.location, [pod.location]
+    if name.startswith(POD_PREFIX) and any(map(doomed := _in_pod_folder(name), view.entries())):
+        return name, doomed, []
     if is_url(name):
         return _prepare_url(view, writer, sources, name)
     if name in sources and sources[name].kind == "list":
@@ -57,6 +63,11 @@ def _prepare(view: View, writer: Writer, name: str) -> tuple[str, Doomed, list[s
     if (as_list := _LIST_PREFIX + true_path(name)) in sources and not view.get(FILES, true_path(name)):
         return _prepare_list(view, writer, as_list)
     return _prepare_path(view, writer, sources, name)
+
+
+def _in_pod_folder(name: str) -> Doomed:
+    folder = name.removesuffix("/") + "/"
+    return lambda entry: bool(entry.namespace) and (entry.location + "/").startswith(folder)
 
 
 def _is_crawled(entry: Entry) -> bool:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from peafly.crawl.file_reader import UNREADABLE
 from peafly.crawl.ledger import FILES, FileRecord, freshness, tally_folders
+from peafly.crawl.pod_sources import pod_named
 from peafly.crawl.report import Verdict
 from peafly.crawl.sources import Options, Source, is_url, link_path, load_sources, rules_of, true_path
 from peafly.crawl.survey import PLACEHOLDER, UNREADABLE_FOLDER
@@ -60,6 +61,8 @@ def why(store: Store, location: str | os.PathLike[str]) -> Verdict:
         sources, forgotten = load_sources(view), Forgotten(view)
         if is_url(location):
             verdict = _why_url(view, location, forgotten)
+        elif pod := pod_named(sources, location):
+            verdict = _why_source(pod)
         elif location in sources and sources[location].kind != "path":
             verdict = _why_source(sources[location])
         else:
