@@ -1,4 +1,4 @@
-"""Measures a crawl on a Dask cluster on loopback. docs/cluster.md has the figures.
+"""Measures a crawl of PDFs on a Dask cluster on loopback. docs/cluster.md has the figures.
 
     python scripts/bench_cluster.py FOLDER [--runs 3]
 
@@ -7,12 +7,15 @@ gives the documents and scores of a local one, also when a worker is killed midw
 """
 
 import argparse
+import os
 import shutil
 import statistics
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
+from subprocess import Popen
 from typing import Any
 
 import psutil
@@ -23,6 +26,7 @@ from peafly.crawl.report import Progress
 from peafly.store.store import Store
 
 TARGET_RATIO = 1.7
+WARMING_FILES = 8
 QUERIES = (
     "table of contents",
     "how to define a new command",
@@ -32,11 +36,11 @@ QUERIES = (
 )
 
 
-def crawl(folder: Path, index: Path, **options: Any) -> float:
+def crawl(sources: Path | list[Path], index: Path, **options: Any) -> float:
     shutil.rmtree(index, ignore_errors=True)
     started = time.perf_counter()
     with peafly.Index(index) as opened:
-        opened.crawl([folder], **options)
+        opened.crawl(sources, **options)
     return time.perf_counter() - started
 
 
@@ -47,23 +51,27 @@ def contents(index: Path) -> tuple[list[Any], list[Any]]:
         return documents, [[(hit.location, hit.score) for hit in opened.search(query)] for query in QUERIES]
 
 
-def workers_cpu(cluster: LoopbackCluster) -> float:
-    workers = [psutil.Process(worker.pid) for worker in cluster.workers]
-    family = [member for worker in workers for member in (worker, *worker.children(recursive=True))]
-    return sum(times.user + times.system for times in map(psutil.Process.cpu_times, family))
+def cpu_seconds(cluster: LoopbackCluster) -> Counter[str]:
+    """So far. A worker's readers count as the worker."""
+
+    def of_families(processes: list[Popen[bytes]]) -> float:
+        heads = [psutil.Process(process.pid) for process in processes]
+        return sum(sum(member.cpu_times()[:4]) for head in heads for member in (head, *head.children(recursive=True)))
+
+    return Counter(
+        workers=of_families(cluster.workers), scheduler=of_families([cluster.scheduler]), caller=time.process_time()
+    )
 
 
 def measure(folder: Path, index: Path, cluster: LoopbackCluster, runs: int) -> float:
-    """The median seconds of a crawl, after one that lets the workers import and load what they need."""
-    crawl(folder, index, cluster=cluster.address)
-    own, theirs = time.process_time(), workers_cpu(cluster)
+    """The median seconds of a crawl, after a small one that lets the workers import and load what they need."""
+    crawl(sorted(folder.rglob("*.pdf"), key=os.path.getsize)[:WARMING_FILES], index, cluster=cluster.address)
+    before = cpu_seconds(cluster)
     seconds = [crawl(folder, index, cluster=cluster.address) for _ in range(runs)]
-    own, theirs = (time.process_time() - own) / runs, (workers_cpu(cluster) - theirs) / runs
-    print(
-        f"{len(cluster.workers)} worker(s): {statistics.median(seconds):.2f} s "
-        f"({min(seconds):.2f} to {max(seconds):.2f}). CPU: workers {theirs:.2f} s, caller {own:.2f} s, "
-        f"which is {own / (own + theirs):.1%}"
-    )
+    cpu = cpu_seconds(cluster) - before
+    shares = ", ".join(f"{who} {spent / runs:.2f} s ({spent / cpu.total():.1%})" for who, spent in cpu.items())
+    spread = f"{min(seconds):.2f} to {max(seconds):.2f}"
+    print(f"{len(cluster.workers)} worker(s): {statistics.median(seconds):.2f} s ({spread}). CPU: {shares}")
     return statistics.median(seconds)
 
 
@@ -77,7 +85,9 @@ def main() -> None:
         index = Path(temporary) / "index"
         print(f"Local: {crawl(folder, index):.2f} s")
         expected = contents(index)
-        print(f"Documents: {len(expected[0]):,}")
+        with peafly.Index(index) as opened:
+            status = opened.status()
+        print(f"{status.documents:,} documents, {status.passages:,} passages, {status.sources[0].size / 1e6:.0f} MB")
         cluster.add_workers(1)
         one = measure(folder, index, cluster, options.runs)
         cluster.add_workers(1)
