@@ -6,7 +6,7 @@ A record is namespace, location, part, title, sender and recipients, each ended 
 import numpy as np
 
 from peafly.arrays import I64, U32, Bits, Bytes
-from peafly.kernels.hashing import hash_bytes, mix
+from peafly.kernels.hashing import NEWLINE, hash_bytes, mix
 from peafly.kernels.sections import (
     BLOCK_PASSAGES,
     BLOCK_STARTS,
@@ -41,7 +41,10 @@ NAMESPACE, LOCATION, PART, TITLE, SENDER, RECIPIENTS, RECORD_FIELDS = range(7)
 PART_BITS = 24
 """The low bits of a key's hash come from its part, so the others find every part at a location."""
 TIE_TEXT_BYTES, TIE_KEY_BITS = 128, 14
-SLASH, BACKSLASH = b"/\\"
+UNNUMBERED, LINES, PAGES = range(3)
+NUMBERING_MASK, CRAWLED = 3, 4
+"""A document's flags."""
+SLASH, BACKSLASH, FORM_FEED = b"/\\\f"
 (FRAME_START, FRAME_END, START_IN_BLOCK, END_IN_BLOCK, START_IN_DOCUMENT, BREAKS_BEFORE, DOCUMENT_FLAGS, PLACE) = range(
     8
 )
@@ -83,6 +86,11 @@ def write_tie_breaks(text: Bytes, bounds: I64, key_hashes: I64, tie_breaks: U32)
         tie_breaks[document] = by_text << TIE_KEY_BITS | shift_right(mix(key_hashes[document]), 64 - TIE_KEY_BITS)
 
 
+def break_byte(numbering: int) -> int:
+    """What ends a line or a page. UTF-8 has no 0xFF."""
+    return NEWLINE if numbering == LINES else FORM_FEED if numbering == PAGES else 0xFF
+
+
 def count_byte(text: Bytes, start: int, end: int, byte: int) -> int:
     count = 0
     for at in range(start, end, 64):
@@ -91,12 +99,13 @@ def count_byte(text: Bytes, start: int, end: int, byte: int) -> int:
 
 
 @kernel
-def count_breaks(text: Bytes, passage_bytes: U32, first_passages: U32, break_bytes: Bytes, breaks: U32) -> None:
+def count_breaks(text: Bytes, passage_bytes: U32, first_passages: U32, flags: Bytes, breaks: U32) -> None:
     """The line or page breaks in its document before each passage."""
-    for document in range(len(break_bytes)):
+    for document in range(len(flags)):
+        byte = break_byte(flags[document] & NUMBERING_MASK)
         breaks[first_passages[document]] = count = 0
         for passage in range(first_passages[document] + 1, first_passages[document + 1]):
-            count += count_byte(text, passage_bytes[passage - 1], passage_bytes[passage], break_bytes[document])
+            count += count_byte(text, passage_bytes[passage - 1], passage_bytes[passage], byte)
             breaks[passage] = count
 
 

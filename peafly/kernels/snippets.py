@@ -6,10 +6,12 @@ that stands there, and one for each pair of terms that starts there in the query
 
 from typing import NamedTuple
 
+import numpy as np
+
 from peafly.arrays import I64, Bytes
 from peafly.kernels.bm25 import Terms, open_terms
-from peafly.kernels.hashing import hash_bytes
-from peafly.kernels.heap import offer
+from peafly.kernels.hashing import NEWLINE, hash_bytes
+from peafly.kernels.heap import offer, sort_heap
 from peafly.kernels.postings import (
     CODE,
     CURSOR,
@@ -23,7 +25,19 @@ from peafly.kernels.postings import (
     want_form,
 )
 from peafly.kernels.reading import AFTER_SENTENCE, LONGEST_PASSAGE, SPACE, gap_strength
-from peafly.kernels.records import count_byte
+from peafly.kernels.records import (
+    BREAKS_BEFORE,
+    DOCUMENT_FLAGS,
+    END_IN_BLOCK,
+    LINES,
+    NUMBERING_MASK,
+    PAGES,
+    PLACE,
+    START_IN_BLOCK,
+    START_IN_DOCUMENT,
+    break_byte,
+    count_byte,
+)
 from peafly.kernels.sections import (
     DOCUMENT_BITS,
     FIRST_PASSAGES,
@@ -38,20 +52,27 @@ from peafly.kernels.sections import (
     u32_column,
 )
 from peafly.kernels.words import DOT, LOW_LINE, scan_words, takes_position, word_end, word_start
-from peafly.machine.loader import kernel
-from peafly.machine.primitives import trailing_zeros
+from peafly.machine.loader import brief_kernel, kernel
+from peafly.machine.primitives import (
+    lane_mask,
+    lane_max,
+    load_lanes,
+    popcount,
+    shift_right,
+    splat,
+    store_lanes,
+    trailing_zeros,
+)
 
 TERM_MARKS, MARKS = 40, 63
 SNIPPET_BYTES, MATCH_BYTES, LEAD_BYTES = 240, 190, 60
-MOST_SNIPPET_BYTES = 600
-"""With a long word and punctuation at its ends."""
+MOST_SNIPPET_BYTES = 700
+"""With a long word and punctuation at its ends, and a vector to spare."""
 PUNCTUATION_BYTES = 3
 REPEATS = 8
 """A passage gains up to half its merit by holding this many matches."""
-# The columns of a passage to cut: its text's bounds, its break byte, and the byte to show if nothing matches.
-TEXT_START, TEXT_END, BREAK_BYTE, FOCUS, REQUEST = range(5)
-# The columns of a cut snippet.
-SNIPPET_END, HIGHLIGHTS_END, SNIPPET_START, BREAKS, DIGEST, CUT = range(6)
+# The columns of a cut snippet: the end of its highlights among all, and what `results.Passage` holds.
+HIGHLIGHTS_END, LINE, PAGE, SNIPPET_START, DIGEST, CUT = range(6)
 
 
 class Marking(NamedTuple):
@@ -110,10 +131,14 @@ def weigh_marks(marks: int, weights: I64) -> int:
 def choose_passages(
     index: Segments, documents: I64, terms: Terms, marking: Marking, scratch: I64, heaps: I64, matching: I64
 ) -> None:
-    """Keeps each document's best passages in its heap, and counts those that match. `scratch` is zeros."""
+    """Leaves each document's best passages in its heap, sorted, and counts those that match. `scratch` is zeros.
+
+    If none matches, its first passage stands first.
+    """
     marks, marked = scratch[:LONGEST_PASSAGE], scratch[LONGEST_PASSAGE:]
     for at in range(len(documents)):
         segment, size = documents[at] >> DOCUMENT_BITS, len(heaps) // len(documents)
+        heap = heaps[at * size : (at + 1) * size]
         fields = fields_of(index, segment)
         firsts = u32_column(index, fields, FIRST_PASSAGES)[documents[at] & MOST_DOCUMENTS - 1 :]
         starts, lengths = (u32_column(index, fields, PASSAGE_POSITIONS), u16_column(index, fields, PASSAGE_LENGTHS))
@@ -128,15 +153,15 @@ def choose_passages(
             if count:
                 matching[at] += 1
                 merit = weigh_marks(present, marking.weights) * (2 * REPEATS + min(count, REPEATS)) + 1
-                offer(
-                    heaps[at * size : (at + 1) * size], (merit << 32) - 1 - passage, segment << PASSAGE_BITS | passage
-                )
+                offer(heap, (merit << 32) - 1 - passage, segment << PASSAGE_BITS | passage)
+        if not sort_heap(heap):
+            heap[1] = segment << PASSAGE_BITS | firsts[0]
 
 
-@kernel
-def mark_passages(index: Segments, passages: I64, terms: Terms, marking: Marking, marked: I64, marks: I64) -> None:
-    """Fills the zeroed `marks`, [passages, LONGEST_PASSAGE]."""
-    entered = -1
+@brief_kernel
+def mark_passages(index: Segments, passages: I64, terms: Terms, marking: Marking, marked: I64, marks: I64) -> int:
+    """Fills the zeroed `marks`, [passages, LONGEST_PASSAGE], and counts the passages that get none."""
+    entered, unmarked = -1, 0
     for at in range(len(passages)):
         segment, passage = passages[at] >> PASSAGE_BITS, passages[at] & 0xFFFFFFFF
         fields = fields_of(index, segment)
@@ -145,9 +170,14 @@ def mark_passages(index: Segments, passages: I64, terms: Terms, marking: Marking
             enter_document(index, number, terms, marking)
             entered = number
         own = marks[at * LONGEST_PASSAGE :][: u16_column(index, fields, PASSAGE_LENGTHS)[passage]]
-        mark_passage(
-            index.data, terms, marking.pairs, u32_column(index, fields, PASSAGE_POSITIONS)[passage], own, marked
-        )
+        start = u32_column(index, fields, PASSAGE_POSITIONS)[passage]
+        unmarked += not mark_passage(index.data, terms, marking.pairs, start, own, marked)
+    return unmarked
+
+
+def is_joint(text: Bytes, start: int, end: int) -> bool:
+    """Whether this is what joins the parts of one name."""
+    return end == start + 1 and (text[start] == DOT or text[start] == LOW_LINE)
 
 
 def choose_window(text: Bytes, words: I64, marks: I64, weights: I64, focus: int) -> tuple[int, int]:
@@ -172,16 +202,52 @@ def choose_window(text: Bytes, words: I64, marks: I64, weights: I64, focus: int)
         if gap_strength(text, word_end(words[first - 1]), word_start(words[first])) >= AFTER_SENTENCE:
             break
         first -= 1
+    while 0 < first < anchor and is_joint(text, word_end(words[first - 1]), word_start(words[first])):
+        first += 1
     end = reach + 1
     while end < len(words) and word_end(words[end]) - word_start(words[first]) <= SNIPPET_BYTES:
         end += 1
+    while reach + 1 < end < len(words) and is_joint(text, word_end(words[end - 1]), word_start(words[end])):
+        end -= 1
     return first, end
 
 
-@kernel
+def with_punctuation(text: Bytes, words: I64, first: int, last: int) -> tuple[int, int]:
+    """The bytes of these words, with the punctuation that clings to their ends."""
+    start, end = word_start(words[first]), word_end(words[last - 1])
+    floor = max(start - PUNCTUATION_BYTES, word_end(words[first - 1]) + 1 if first else 0)
+    while start > floor and SPACE < text[start - 1] < 0x7F:
+        start -= 1
+    ceiling = min(end + PUNCTUATION_BYTES, word_start(words[last]) if last < len(words) else len(text))
+    while end < ceiling and SPACE < text[end] < 0x7F:
+        end += 1
+    while text[end] & 0xC0 == 0x80:  # a very long word is cut off anywhere
+        end += 1
+    return start, end
+
+
+def copy_evened(text: Bytes, at: int, end: int, out: Bytes, size: int, characters: int) -> tuple[int, int]:
+    """Copies with one space for each run of white space. Returns the bytes and the characters written so far."""
+    follows_space = 0
+    while at < end:
+        lanes = load_lanes(text, at)
+        spaces = lane_mask(lanes < SPACE + 1)
+        repeats = spaces & (spaces << 1 | follows_space)
+        kept = min(trailing_zeros(repeats), end - at, 63)
+        store_lanes(out, size, lane_max(lanes, splat(SPACE, np.uint8)))
+        characters += kept - popcount(lane_mask(lanes & 0xC0 == 0x80) & (1 << kept) - 1)
+        size += kept
+        passed = kept + trailing_zeros(~shift_right(repeats, kept))
+        follows_space = spaces >> passed - 1 & 1
+        at += passed
+    return size, characters
+
+
+@brief_kernel
 def cut_snippets(
-    text: Bytes,
-    requests: I64,
+    texts: Bytes,
+    places: I64,
+    focuses: I64,
     classes: Bytes,
     marks: I64,
     weights: I64,
@@ -189,46 +255,40 @@ def cut_snippets(
     snippets: Bytes,
     highlights: I64,
     cuts: I64,
-) -> None:
-    """Writes each passage's snippet with its white space evened out, and its highlights in characters."""
+) -> int:
+    """Writes a line for each passage's snippet, and its highlights in characters. Returns the bytes written.
+
+    `texts` has a newline after each passage. One without marks is shown from its byte in `focuses`.
+    """
     size = lit = 0
-    for passage in range(len(requests) // REQUEST):
-        request, cut, own = (requests[passage * REQUEST :], cuts[passage * CUT :], marks[passage * LONGEST_PASSAGE :])
-        count = 0
-        for at in range(scan_words(text, request[TEXT_START], request[TEXT_END], classes, words)):
+    for passage in range(len(focuses)):
+        place, cut, own = places[passage * PLACE :], cuts[passage * CUT :], marks[passage * LONGEST_PASSAGE :]
+        text = texts[: place[END_IN_BLOCK] - place[START_IN_BLOCK]]
+        texts = texts[len(text) + 1 :]
+        count = start = end = first = last = 0
+        for at in range(scan_words(text, 0, len(text), classes, words)):
             words[count] = words[at]
-            count += takes_position(words[at]) and count < LONGEST_PASSAGE
-        start = end = first_match = request[TEXT_START]
-        first = last = 0
+            count += takes_position(words[at]) & (count < LONGEST_PASSAGE)
         if count:
-            first, last = choose_window(text, words[:count], own, weights, start + request[FOCUS])
-            start = first_match = word_start(words[first])
-            end = word_end(words[last - 1])
-            floor = max(start - PUNCTUATION_BYTES, word_end(words[first - 1]) + 1 if first else request[TEXT_START])
-            while start > floor and SPACE < text[start - 1] < 0x7F:
-                start -= 1
-            ceiling = min(end + PUNCTUATION_BYTES, word_start(words[last]) if last < count else request[TEXT_END])
-            while end < ceiling and SPACE < text[end] < 0x7F:
-                end += 1
-            while text[end] & 0xC0 == 0x80:  # a very long word is cut off anywhere
-                end += 1
-        characters, first_lit, lit_end = 0, lit, -2
-        for at in range(start, end):
-            if first < last and at == word_start(words[first]):
-                if own[first]:
-                    first_match = at if lit == first_lit else first_match
-                    # The parts of one name, and neighbouring Chinese characters, are lit as one.
-                    if at > lit_end + 1 or (at > lit_end and text[lit_end] != DOT and text[lit_end] != LOW_LINE):
-                        highlights[lit] = characters
-                        lit += 2
-                    lit_end = word_end(words[first])
-                first += 1
-            if text[at] > SPACE or snippets[size - 1] != SPACE:
-                snippets[size] = max(text[at], SPACE)
-                size += 1
-                characters += text[at] & 0xC0 != 0x80
-            if at < lit_end:
+            first, last = choose_window(text, words[:count], own, weights, focuses[passage])
+            start, end = with_punctuation(text, words[:count], first, last)
+        characters, copied, first_match = 0, start, -1
+        for word in range(first, last):
+            if own[word]:
+                at = word_start(words[word])
+                size, characters = copy_evened(text, copied, at, snippets, size, characters)
+                # The parts of one name, and neighbouring Chinese characters, are lit as one.
+                if first_match < 0 or (at > copied and not is_joint(text, copied, at)):
+                    highlights[lit] = characters
+                    lit += 2
+                first_match, copied = at if first_match < 0 else first_match, word_end(words[word])
+                size, characters = copy_evened(text, at, copied, snippets, size, characters)
                 highlights[lit - 1] = characters
-        cut[SNIPPET_END], cut[HIGHLIGHTS_END], cut[SNIPPET_START] = size, lit, start - request[TEXT_START]
-        cut[BREAKS] = count_byte(text, request[TEXT_START], first_match, request[BREAK_BYTE])
-        cut[DIGEST] = hash_bytes(text, request[TEXT_START], request[TEXT_END] - request[TEXT_START], False)
+        size = copy_evened(text, copied, end, snippets, size, characters)[0] + 1
+        snippets[size - 1] = NEWLINE
+        numbering = place[DOCUMENT_FLAGS] & NUMBERING_MASK
+        number = place[BREAKS_BEFORE] + count_byte(text, 0, max(first_match, start), break_byte(numbering)) + 1
+        cut[LINE], cut[PAGE] = number * (numbering == LINES), number * (numbering == PAGES)
+        cut[HIGHLIGHTS_END], cut[SNIPPET_START] = lit >> 1, place[START_IN_DOCUMENT] + start
+        cut[DIGEST] = hash_bytes(text, 0, len(text), False)
+    return size

@@ -1,6 +1,7 @@
 """Filters on what a document is rather than on what it says: its place, its date, its sender."""
 
 import fnmatch
+import operator
 import os
 import re
 import time
@@ -13,7 +14,7 @@ from peafly.arrays import Bits
 from peafly.errors import InputError
 from peafly.kernels.records import LOCATION, NAMESPACE, RECIPIENTS, SENDER
 from peafly.query.syntax import Filter
-from peafly.segment.records import NO_DATE, file_name, stored_date
+from peafly.segment.records import NO_DATE, stored_date
 from peafly.store.snapshot import Flags, Placed, Snapshot
 from peafly.text.folding import fold
 
@@ -32,10 +33,16 @@ def filter_mask(snapshot: Snapshot, wanted: Filter) -> Bits:
         return snapshot.mask(lambda one: compare(dates := one.segment.arrays["dates"], moment) & (dates != NO_DATE))
     field = {"from": SENDER, "to": RECIPIENTS}.get(wanted.name, LOCATION)
     test = {"path": _path_test, "site": _site_test, "ext": _extension_test}.get(wanted.name, _containing)(wanted.value)
-    return snapshot.remembered(
-        (wanted, os.getcwd() if wanted.value.startswith(".") else ""),
-        lambda: snapshot.mask(lambda one: np.fromiter(map(test, one.segment.record_column(field)), bool)),
-    )
+    prepare = _file_path if wanted.name == "ext" else _folded
+
+    def flags_of(one: Placed) -> Flags:
+        # The screen filters anew at each key, and preparing the texts takes far longer than testing them.
+        if (field, prepare) not in one.segment.remembered:
+            one.segment.remembered[field, prepare] = list(map(prepare, one.segment.record_column(field)))
+        return np.fromiter(map(test, one.segment.remembered[field, prepare]), bool)
+
+    key = (wanted, os.getcwd() if wanted.value.startswith(".") else "")
+    return snapshot.remembered(key, lambda: snapshot.mask(flags_of))
 
 
 def within_mask(snapshot: Snapshot, places: Sequence[str]) -> Bits:
@@ -62,7 +69,7 @@ def _folded(text: str) -> str:
 
 def _containing(value: str) -> Callable[[str], bool]:
     wanted = _folded(value)
-    return lambda text: wanted in _folded(text)
+    return lambda text: wanted in text
 
 
 def _path_test(value: str) -> Callable[[str], bool]:
@@ -72,15 +79,15 @@ def _path_test(value: str) -> Callable[[str], bool]:
     if "*" not in value:
         return _containing(value)
     pattern = re.compile(fnmatch.translate("*" + _folded(value)))
-    return lambda location: bool(pattern.match(_folded(location)))
+    return lambda location: bool(pattern.match(location))
 
 
 def _site_test(value: str) -> Callable[[str], bool]:
-    site, slash, path = re.sub("^https?://", "", value.lower()).partition("/")
+    site, slash, path = re.sub("^https?://", "", _folded(value)).partition("/")
 
     def test(location: str) -> bool:
         url = _URL.match(location)
-        if not url or not url[2].lower().startswith(slash + path):
+        if not url or not url[2].startswith(slash + path):
             return False
         return any(f".{host}".endswith(f".{site}") for host in (url[1], url[1].rpartition(":")[0]))
 
@@ -94,12 +101,11 @@ def _extension_test(value: str) -> Callable[[str], bool]:
     endings = tuple(
         f".{extension}{more}" for extension in extensions for more in ("", *(f".{c}" for c in COMPRESSIONS))
     )
+    return operator.methodcaller("endswith", endings)
 
-    def test(location: str) -> bool:
-        path = file_name(location.partition("?")[0]) if location.startswith("http") else location
-        return path.lower().endswith(endings)
 
-    return test
+def _file_path(location: str) -> str:
+    return (location.partition("?")[0] if location.startswith("http") else location).lower()
 
 
 def _moment(wanted: Filter) -> int:

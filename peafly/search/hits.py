@@ -6,21 +6,33 @@ import numpy as np
 
 from peafly.arrays import I64, Bits
 from peafly.kernels.records import LOCATION, NAMESPACE, PART, RECORD_FIELDS, TITLE
-from peafly.results import Hit, Results
+from peafly.results import Hit, Passage, Results
 from peafly.search.exact import holds
 from peafly.segment.records import date_from, file_name, location_hashes
 from peafly.store.snapshot import Snapshot
 
 
-def hits_for(snapshot: Snapshot, documents: I64, scores: list[float]) -> Results:
+def hits_for(
+    snapshot: Snapshot, documents: I64, scores: list[float], shown: tuple[list[list[Passage]], list[int]] | None = None
+) -> Results:
+    """`shown` has each document's best passages, and how many match."""
     fields, dates = snapshot.records(documents)
-    columns = [fields[field::RECORD_FIELDS] for field in (NAMESPACE, LOCATION, PART, TITLE)]
-    return Results(
-        [
-            Hit(location, part or None, title or file_name(location), date_from(date), score, pod or None)
-            for pod, location, part, title, date, score in zip(*columns, dates, scores, strict=True)
-        ]
-    )
+    pods, locations, parts, titles = [fields[field::RECORD_FIELDS] for field in (NAMESPACE, LOCATION, PART, TITLE)]
+    if not all(titles):
+        titles = [title or file_name(location) for title, location in zip(titles, locations, strict=True)]
+    rows = zip(locations, parts, titles, map(date_from, dates), scores, pods, strict=True)
+    if not shown:
+        return Results(
+            [Hit(where, part or None, title, date, score, pod or None) for where, part, title, date, score, pod in rows]
+        )
+    hits = Results()
+    for (where, part, title, date, score, pod), passages, matching in zip(rows, *shown, strict=True):
+        best = passages[0]
+        hits.append(Hit(
+            where, part or None, title, date, score, pod or None, False,
+            best.snippet, best.line, best.page, best.highlights, passages, matching and matching - len(passages),
+        ))  # fmt: skip
+    return hits
 
 
 def documents_at(snapshot: Snapshot, pods: list[str], location: str, part: str | None, allowed: Bits) -> list[int]:

@@ -13,7 +13,7 @@ from peafly.search.exact import Matcher, asks_for_text, has_meaning, is_plain, n
 from peafly.search.hits import hits_for, newest
 from peafly.search.meaning import Meaning
 from peafly.search.ranking import Ranker, Scores
-from peafly.search.snippets import add_passages, marking_for
+from peafly.search.snippets import best_passages, marking_for
 from peafly.search.terms import PASSAGE_SHARE, Terms, tie_breaks
 from peafly.search.wording import Wording
 from peafly.store.snapshot import Snapshot
@@ -142,15 +142,16 @@ def search(view: View, query: str, options: Options) -> Results:
 def present(
     scores: Scores, terms: Terms, wording: Wording | None, meaning: Meaning | None, options: Options
 ) -> Results:
-    results = hits_for(terms.snapshot, scores.documents, scores.total.tolist())
+    shown = None
+    if len(scores.documents) and options.passages:
+        shown = best_passages(scores.documents, terms, marking_for(terms, wording), options.passages, meaning)
+    results = hits_for(terms.snapshot, scores.documents, scores.total.tolist(), shown)
     if scores.by_meaning is not None:
         for hit, by_meaning in zip(results, scores.by_meaning.tolist(), strict=True):
             hit.by_meaning = by_meaning
     if options.explain:
         for at, hit in enumerate(results):
             hit.explanation = {name: float(part[at]) for name, part in scores.parts.items()}
-    if results and options.passages:
-        add_passages(results, scores.documents, terms, marking_for(terms, wording), options.passages, meaning)
     terms.snapshot.raise_if_damaged()
     return results
 

@@ -6,9 +6,9 @@ from peafly.arrays import Bytes
 from peafly.bundle import Bundle
 from peafly.document import Document
 from peafly.errors import DamageError
-from peafly.kernels.records import LOCATION, NAMESPACE, PART
+from peafly.kernels.records import CRAWLED, LOCATION, NAMESPACE, PART
 from peafly.segment.reader import Segment
-from peafly.segment.records import CRAWLED, Origin
+from peafly.segment.records import Origin
 
 LASTING_COLUMNS = (
     "first_passages",

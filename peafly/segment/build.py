@@ -13,7 +13,7 @@ from peafly.kernels.counting import VECTOR_WORDS
 from peafly.kernels.hamming import write_cell_rows
 from peafly.kernels.inverting import BODY, FIELDS, NAME, TITLE
 from peafly.kernels.reading import FIRST_BYTE, FIRST_TOKEN, POSITIONS
-from peafly.kernels.records import count_breaks, write_tie_breaks
+from peafly.kernels.records import CRAWLED, count_breaks, write_tie_breaks
 from peafly.kernels.sections import COLUMNS, MOST_DOCUMENTS, SECTIONS
 from peafly.segment import records, stored_text
 from peafly.segment.inverted import invert
@@ -53,9 +53,8 @@ def build_mixed(documents: list[Document], origins: Sequence[Origin], recipe: Re
     documents.clear()
     batch = read_batch(text, fields, recipe.language)
     stretches = _describe_passages(batch, fields, arrays)
-    break_bytes = np.array(records.BREAK_BYTES, np.uint8)[arrays["flags"] & records.NUMBERING_MASK]
     arrays["passage_breaks"] = np.empty(len(stretches), np.uint32)
-    count_breaks(text, arrays["passage_bytes"], arrays["first_passages"], break_bytes, arrays["passage_breaks"])
+    count_breaks(text, arrays["passage_bytes"], arrays["first_passages"], arrays["flags"], arrays["passage_breaks"])
     arrays |= stored_text.compress(text, arrays["passage_bytes"])
     del text
     arrays["hashes"] = recipe.fly.hash_batch(batch, stretches).view(np.uint64)
@@ -78,9 +77,7 @@ def _describe_documents(
     text, bounds = lay_out([*(document.text for document in documents), all_records])
     bounds, (records_start, records_end) = bounds[:-1], bounds[-1]
     record_starts, key_hashes, heads = records.split(text, records_start, len(documents))
-    flags = [
-        records.NUMBERINGS.index(document.numbering) | records.CRAWLED * origin.crawled for document, origin in pairs
-    ]
+    flags = [records.NUMBERINGS.index(document.numbering) | CRAWLED * origin.crawled for document, origin in pairs]
     tie_breaks = np.empty(len(documents), np.uint32)
     write_tie_breaks(text, bounds, key_hashes, tie_breaks)
     arrays = {

@@ -1,15 +1,16 @@
 """Reads a stored segment from Python: its columns, and its documents one after another."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from peafly.arrays import I64, Bytes
 from peafly.bundle import Bundle
 from peafly.document import Document
-from peafly.kernels.records import LOCATION, NAMESPACE, PART, RECORD_FIELDS, TITLE
+from peafly.kernels.records import CRAWLED, LOCATION, NAMESPACE, NUMBERING_MASK, PART, RECORD_FIELDS, TITLE
 from peafly.kernels.sections import COLUMNS, SECTIONS
 from peafly.segment import records
 from peafly.segment.records import Entry
@@ -28,6 +29,8 @@ class Segment:
         self.document_count = len(self.arrays["lengths"])
         self.passage_count = len(self.arrays["passage_lengths"])
         self.text_bytes = int(self.arrays["passage_bytes"][-1])
+        self.remembered: dict[Hashable, Any] = {}
+        """For what others work out from this segment alone."""
 
     @cached_property
     def fields(self) -> I64:
@@ -52,7 +55,7 @@ class Segment:
     def entries(self) -> list[Entry]:
         fields = decode(self.bundle.verified("records").data).split("\0")
         columns = (fields[field:-1:RECORD_FIELDS] for field in (NAMESPACE, LOCATION, PART, TITLE))
-        crawled = (self.arrays["flags"] & records.CRAWLED != 0).tolist()
+        crawled = (self.arrays["flags"] & CRAWLED != 0).tolist()
         return [
             Entry(namespace, location, part or None, title, by_crawl)
             for by_crawl, namespace, location, part, title in zip(crawled, *columns, strict=True)
@@ -75,7 +78,7 @@ class Segment:
                 decode(memoryview(held)[start - held_start : end - held_start - 1]),
                 part or None,
                 records.date_from(int(self.arrays["dates"][number])),
-                records.NUMBERINGS[self.arrays["flags"][number] & records.NUMBERING_MASK],
+                records.NUMBERINGS[self.arrays["flags"][number] & NUMBERING_MASK],
                 sender,
                 recipients,
             )

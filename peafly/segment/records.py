@@ -1,7 +1,6 @@
 """What a segment keeps of each document besides its text: a record of strings, flags and a date."""
 
 import os
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,12 +13,8 @@ from peafly.kernels.records import split_records
 from peafly.text.batch import encode
 
 NUMBERINGS: tuple[Numbering | None, ...] = (None, "lines", "pages")
-BREAK_BYTES = (0xFF, ord("\n"), ord("\f"))
-"""What ends a line or a page under each numbering. UTF-8 has no 0xFF."""
-NUMBERING_MASK, CRAWLED = 3, 4
+"""In the order of their numbers in `kernels.records`."""
 NO_DATE = -(2**62)
-
-_LAST_SEPARATOR = re.compile(r".*[/\\](?=.)" if os.name == "nt" else r".*/(?=.)", re.DOTALL)
 
 
 @dataclass(slots=True, frozen=True)
@@ -76,5 +71,5 @@ def date_from(stored: int) -> datetime | None:
 
 
 def file_name(location: str) -> str:
-    folder = _LAST_SEPARATOR.match(location)
-    return location[folder.end() :] if folder else location
+    name = location[location.rfind("/", 0, -1) + 1 :]
+    return name if os.sep == "/" else name[name.rfind(os.sep, 0, -1) + 1 :]

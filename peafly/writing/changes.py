@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from peafly.arrays import Bytes
-from peafly.kernels.records import LOCATION, NAMESPACE, PART, RECORD_FIELDS
+from peafly.kernels.records import CRAWLED, LOCATION, NAMESPACE, PART, RECORD_FIELDS
 from peafly.kernels.sections import DOCUMENT_BITS, MOST_DOCUMENTS
 from peafly.segment.reader import Segment
-from peafly.segment.records import CRAWLED, Entry, location_hashes
+from peafly.segment.records import Entry, location_hashes
 from peafly.store import schema
 from peafly.store.generation import Value
 from peafly.store.schema import Listed, Manifest
