@@ -60,7 +60,8 @@ class _Reader:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            start_new_session=True,
+            # Out of the reach of Ctrl-C. A session of its own would also put it out of the reach of `nice`.
+            process_group=0,
         )
         self.waited: float | None = None
         """How long its caller has been waiting for the next item, if it is."""

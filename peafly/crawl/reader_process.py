@@ -1,5 +1,6 @@
 """The far side of the reader pool: a process that runs what it is sent, and streams back the results."""
 
+import gc
 import os
 import pickle
 import signal
@@ -8,6 +9,9 @@ from enum import Enum
 from typing import Any, BinaryIO
 
 from peafly.errors import PeaflyError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+"""A page makes thousands of objects that form no cycle, and Python would look them over every 700."""
 
 _set_alarm = getattr(signal, "alarm", lambda seconds: 0)  # Windows has none.
 
@@ -27,6 +31,7 @@ def serve(patience: int) -> None:
     The pool stops a hung reader sooner than that. This is for a reader that has outlived its pool.
     """
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     requests = os.fdopen(sys.stdin.fileno(), "rb")
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     # What a library prints must not end up among the replies.

@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     from peafly.segment.build import Recipe
 
 READING_MEMORY = 128 * 2**20
-"""What the files being read may need together, on any number of cores. One that needs more is read alone."""
+"""What the large files being read may need together. One that needs more has only small ones beside it."""
 _MEMORY_PER_BYTE = 24
 """For HTML, whose tree is the costliest."""
+_SMALL_NEED = 16 * 2**20
 _READ_PIECEMEAL = (".pdf", ".mbox")
-_PIECEMEAL_MEMORY = 16 * 2**20
 
 _LOCAL_BATCH_BYTES = 2**20
 _CLUSTER_BATCH_BYTES = 8 * 2**20
@@ -33,7 +33,8 @@ _BYTES_PER_OPENING = 2**13
 """What any file costs beyond its size, as the bytes that could be read in that time."""
 _BATCHES_PER_READER = 4
 """A batch is at most this share of a reader's remaining work, so that all readers end together."""
-_PARTS_WAITING = 256
+_DELIVERIES_WAITING = 32
+_DELIVERY_FILES = 32
 _POLL_SECONDS = 0.1
 
 
@@ -80,11 +81,13 @@ def read_batch(jobs: list[Job], pool: ReaderPool) -> Generator[Part]:
 
 
 def read_here(jobs: list[Job], pool: ReaderPool) -> Generator[Delivery]:
-    batches = deque(_batches(jobs, _LOCAL_BATCH_BYTES, pool.size))
-    arrivals: queue.Queue[Part | list[Job]] = queue.Queue(_PARTS_WAITING)
+    # The largest first: at the end of a crawl, one would keep a single core busy and the others waiting.
+    large = deque([job] for job in sorted(filter(_memory_for, jobs), key=_memory_for, reverse=True))
+    small = deque(_batches([job for job in jobs if not _memory_for(job)], _LOCAL_BATCH_BYTES, pool.size))
+    arrivals: queue.Queue[Delivery | list[Job]] = queue.Queue(_DELIVERIES_WAITING)
     abandoned = Event()
 
-    def hand_over(arrival: Part | list[Job]) -> None:
+    def hand_over(arrival: Delivery | list[Job]) -> None:
         while not abandoned.is_set():
             with suppress(queue.Full):
                 return arrivals.put(arrival, timeout=_POLL_SECONDS)
@@ -93,8 +96,8 @@ def read_here(jobs: list[Job], pool: ReaderPool) -> Generator[Delivery]:
     def read(batch: list[Job]) -> None:
         try:
             with closing(read_batch(batch, pool)) as parts:
-                for part in parts:
-                    hand_over(part)
+                for delivery in _gathered(parts):
+                    hand_over(delivery)
         finally:
             hand_over(batch)
 
@@ -102,17 +105,20 @@ def read_here(jobs: list[Job], pool: ReaderPool) -> Generator[Delivery]:
     running: dict[int, tuple[Future[None], int]] = {}
     needed = 0
     try:
-        while batches or running:
+        while large or small or running:
             # Twice as many as there are readers, so that none waits for this thread.
-            while batches and len(running) < 2 * pool.size:
-                need = max(map(_memory_for, batches[0]))
-                if running and needed + need > READING_MEMORY:
+            while len(running) < 2 * pool.size:
+                if large and (not needed or needed + _memory_for(large[0][0]) <= READING_MEMORY):
+                    batch = large.popleft()
+                elif small:
+                    batch = small.popleft()
+                else:
                     break
-                batch = batches.popleft()
+                need = _memory_for(batch[0])
                 running[id(batch)] = threads.submit(read, batch), need
                 needed += need
-            while isinstance(arrival := arrivals.get(), Part):
-                yield Delivery([arrival])
+            while isinstance(arrival := arrivals.get(), Delivery):
+                yield arrival
             future, need = running.pop(id(arrival))
             future.result()
             needed -= need
@@ -120,6 +126,18 @@ def read_here(jobs: list[Job], pool: ReaderPool) -> Generator[Delivery]:
         abandoned.set()
         # A thread may be waiting on a hung reader, until the pool closes.
         threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _gathered(parts: Iterable[Part]) -> Iterator[Delivery]:
+    """Waking the writer's thread costs as much as reading a small file, so it is given several at once."""
+    gathered: list[Part] = []
+    for part in parts:
+        gathered.append(part)
+        if not part.ending or len(gathered) == _DELIVERY_FILES:
+            yield Delivery(gathered)
+            gathered = []
+    if gathered:
+        yield Delivery(gathered)
 
 
 def read_on_cluster(jobs: list[Job], cluster: Cluster, recipe: Recipe) -> Generator[Delivery]:
@@ -148,8 +166,11 @@ def build_batch(task: tuple[list[Job], Recipe], pool: ReaderPool) -> Delivery:
 
 
 def _memory_for(job: Job) -> int:
+    """What reading it may take, or 0 if that is too little to count."""
     need = size_in(job.stamp) * _MEMORY_PER_BYTE
-    return min(need, _PIECEMEAL_MEMORY) if (job.name or job.folder).lower().endswith(_READ_PIECEMEAL) else need
+    if need <= _SMALL_NEED:
+        return 0
+    return _SMALL_NEED if (job.name or job.folder).lower().endswith(_READ_PIECEMEAL) else need
 
 
 def _weight(jobs: Iterable[Job]) -> int:
@@ -157,8 +178,6 @@ def _weight(jobs: Iterable[Job]) -> int:
 
 
 def _batches(jobs: list[Job], most_bytes: int, readers: int) -> Iterator[list[Job]]:
-    # Files that must be read nearly alone come last, where they hold nothing up.
-    jobs = sorted(jobs, key=lambda job: _memory_for(job) > READING_MEMORY // 2)
     remaining = _weight(jobs)
     batch: list[Job] = []
     weight = 0

@@ -19,7 +19,7 @@ def decode(data: bytes, declared: str | None = None) -> str:
             # As in browsers, a Latin-1 label stands for Windows-1252.
             label = "cp1252" if declared.lower() in ("iso-8859-1", "latin1") else declared
             return without_surrogates(data.decode(label))
-    return without_surrogates(data.decode(encoding_of(data), "replace"))
+    return data.decode(encoding_of(data), "replace")
 
 
 def encoding_of(data: bytes) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import accumulate
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
 from peafly.document import Document
 from peafly.formats.content import Content
@@ -86,7 +86,7 @@ def _parse(data: bytes, charset: str | None) -> LexborHTMLParser:
         # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
         if declared and not declared[1].lower().startswith(b"utf"):
             charset = declared[1].decode()
-    return LexborHTMLParser(decode(data, charset))
+    return LexborHTMLParser(decode(data, charset), options=LexborDocumentOptions.WO_EVENTS)
 
 
 def _document(tree: LexborHTMLParser, location: str) -> Document:

@@ -41,6 +41,9 @@ _MARK_BEFORE = {
     **dict.fromkeys(_LINE_BREAKS, _LINE_END.encode()),
 }
 _SUSPECTS = _UNSEEN | _FURNITURE | _CONTAINERS | _MAIN
+_NOTABLE = _SUSPECTS | frozenset(_MARK_BEFORE)
+_OTHER_SPACES = "\n\t\r\f\xa0"
+_SPACES = re.compile("  +")
 
 _FURNITURE_ROLES = {"navigation", "search", "menu", "menubar", "toolbar"}
 _FURNITURE_NAMES = re.compile(r"(?:^| )(?:navheader|navfooter|menu-bar|docnav|mobile-nav)(?: |$)")
@@ -62,10 +65,12 @@ _NAMES_REMEMBERED = 4096
 
 def main_text(body: LexborNode) -> str:
     """The content of `body`, with a blank line between blocks. It changes the tree."""
-    _remove_furniture(body)
+    nodes = [node for node in body.traverse() if node.tag_id in _NOTABLE]
+    _remove_furniture([node for node in nodes if node.tag_id in _SUSPECTS])
     preformatted = []
-    for node in [node for node in body.traverse() if node.tag_id in _MARK_BEFORE]:
-        tag = node.tag_id
+    for node in nodes:
+        if (tag := node.tag_id) in _UNSEEN:
+            continue
         node.insert_before(_MARK_BEFORE[tag])
         if tag in _BLOCKS:
             node.insert_after(b"\0")
@@ -76,18 +81,20 @@ def main_text(body: LexborNode) -> str:
         if "line-numbers" in (node.attrs.get("class") or "") and "".join(lines.split()).isdigit():
             lines = ""
         node.replace_with(lines.replace("\n", _LINE_END).replace(" ", _SPACE) + _BLOCK_END)
+    text = body.text().replace("\xad", "")
+    for space in _OTHER_SPACES:
+        text = text.replace(space, " ")
     # Chained maps keep the work on each block out of the interpreter.
-    blocks = filter(None, map(str.strip, body.text().replace("\xad", "").split(_BLOCK_END)))
-    collapsed = map(str.strip, map(" ".join, map(str.split, blocks)), repeat(_BLOCK_EDGES))
-    text = "\n\n".join(filter(None, collapsed))
+    blocks = filter(None, map(str.strip, text.split(_BLOCK_END), repeat(_BLOCK_EDGES)))
+    text = _SPACES.sub(" ", "\n\n".join(blocks))
     if _LINE_END in text:
         text = text.replace(_LINE_END + " ", _LINE_END).replace(_LINE_END, "\n")
     return text.replace(_SPACE, " ")
 
 
-def _remove_furniture(body: LexborNode) -> None:
+def _remove_furniture(suspects: list[LexborNode]) -> None:
     mains = []
-    for node in [node for node in body.traverse() if node.tag_id in _SUSPECTS]:
+    for node in suspects:
         tag = node.tag_id
         if tag in _UNSEEN:
             node.decompose(recursive=False)
@@ -102,8 +109,12 @@ def _remove_furniture(body: LexborNode) -> None:
             names = _telling(attributes.get("class")) + _telling(attributes.get("id"))
             if (names or role or tag in _FRAMING) and _is_furniture(node, names, role):
                 _remove(node)
-    if len(mains) == 1 and mains[0].text(strip=True):
+    if len(mains) == 1 and _has_text(mains[0]):
         _remove_labels_around(mains[0])
+
+
+def _has_text(node: LexborNode) -> bool:
+    return any(inner.is_text_node for inner in node.traverse(include_text=True, skip_empty=True))
 
 
 @lru_cache(_NAMES_REMEMBERED)

@@ -1,7 +1,6 @@
 """A folder of notes, an index of it that has seen some use, and changes that await the next crawl."""
 
 import contextlib
-import io
 import os
 import random
 import shutil
@@ -73,7 +72,7 @@ class Scene:
 
     def _rehearse(self, index: Path) -> None:
         """Also loads the modules and kernels that the forked commands need."""
-        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        with open(os.devnull, "w") as void, contextlib.redirect_stdout(void), contextlib.redirect_stderr(void):
             for arguments in [("crawl", self.notes, "--fly", self.fly), ("check",), *self.questions()]:
                 require(command(index, *arguments)() in (0, 1), f"{arguments} failed")
 
