@@ -83,7 +83,7 @@ def test_added_documents_and_pods(home):
     with Writer(home.store) as writer:
         writer.add([Document("ticket:17", text="quokka"), Document("ticket:170", text="stays")])
         writer.add([Document("guide.md", text="numbat")], namespace="handbook")
-        save_source(writer, Source("handbook", "pod", files=1))
+        save_source(writer, Source("handbook", "pod", state={"file": "handbook.pod"}, files=1))
     assert why(home.store, "ticket:17").indexed and why(home.store, "guide.md").source == "handbook"
     assert forget(home.store, "ticket:17").documents == forget(home.store, "handbook").documents == 1
     assert [document.location for document in home.documents()] == ["ticket:170"]

@@ -13,12 +13,14 @@ from durability.scene import documents_in, tiny_fly
 from peafly import Document, Index
 from peafly.errors import DamageError
 from peafly.store import schema
-from peafly.store.pages import PAGE_HEADER, Pages
+from peafly.store.pages import BRANCH, PAGE_HEADER, Pages
 from peafly.writer import Writer
 
 SCRIPT = Path(__file__).parent.parent / "scripts" / "check_durability.py"
 COMMIT_NUMBER_AT = 144
 """In a meta page."""
+KIND_AT = 10
+"""In any page."""
 
 
 def noise(seed):
@@ -126,6 +128,19 @@ def test_a_lost_record_is_not_taken_for_one_that_never_was(index):
         with pytest.raises(DamageError), index.store.read() as view:
             ask(view)
     assert "forget it again" in index.check(repair=True).lost[0]
+
+
+def test_a_leaf_that_claims_to_be_a_branch_gives_a_message(peafly, original):
+    index = Index(shutil.copytree(original, peafly.index))
+    with Writer(index.store) as writer:
+        for number in range(300):
+            writer.put("forgotten", str(number), [str(number), None, None])
+    pages = Pages(data_file(index))
+    keys = pages.keys(pages.newest().root, schema.TABLES["forgotten"])
+    assert len(keys) == 301
+    page = stored(index, keys[150]).start // pages.page_bytes
+    overwrite(data_file(index), page * pages.page_bytes + KIND_AT, BRANCH.to_bytes(2, "little"))
+    assert "check --repair" in peafly("why", "a.txt", status=2).stderr
 
 
 def test_segments_are_found_when_the_whole_tree_is_gone(index):

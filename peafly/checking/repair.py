@@ -120,7 +120,8 @@ def _prepare_next_crawl(writer: Writer, named: set[str]) -> list[str]:
     for url in pages - crawled:
         writer.delete(PAGES, url)
     for pod in {entry.namespace for entry in entries} - known.keys() - {""}:
-        save_source(writer, Source(pod, "pod", files=sum(entry.namespace == pod for entry in entries)))
+        documents = sum(entry.namespace == pod for entry in entries)
+        save_source(writer, Source(pod, "pod", files=documents, state={"file": pod}))
     # The files of a lost source are reconciled under a stand-in, for when it is named again.
     strays = defaultdict(list)
     for path in files | crawled:

@@ -10,7 +10,7 @@ import threading
 import weakref
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import lmdb
 import numpy as np
@@ -30,8 +30,18 @@ READERS = 1024
 READER_TABLE_BYTES = 64 * (READERS + 64)
 REOPEN_SECONDS = 60
 CUT_SHORT = "its data file is cut short"
+LAST_COMMIT_MISSING = "its last commit is missing"
 
 Value = bytes | memoryview
+
+
+class Reading(NamedTuple):
+    transaction: Any
+    root: int
+    """The page where the tree that it sees starts."""
+    changed: int
+    """When the file was last written."""
+
 
 _open: "weakref.WeakValueDictionary[tuple[int, int, int, str], Generation]" = weakref.WeakValueDictionary()
 _open_lock = threading.Lock()
@@ -81,8 +91,8 @@ class Generation:
         self._readers: dict[object, int] = {}
         """The thread that began each open transaction."""
         self._turn = threading.Condition()
-        self._commit = self._file_bytes = 0
-        """The latest commit seen, and how much of the file it may read."""
+        self._commit = self._root = self._file_bytes = 0
+        """The latest commit seen, the page where its tree starts, and how much of the file it may read."""
         self._map: Bytes = np.empty(0, np.uint8)
         self.maps_made = 0
 
@@ -118,7 +128,7 @@ class Generation:
             self.close()
             receipt, pages = read_receipt(self.path), Pages(self.path)
             newest, file_bytes = pages.newest(), len(pages.data)
-            self._commit, self._file_bytes = max(self._commit, receipt.commit if receipt else 0), 0
+            self._commit, self._root = max(self._commit, receipt.commit if receipt else 0), 0
             self._require_length(newest.commit, (newest.last_page + 1) * pages.page_bytes)
             del pages  # under a limit, there may be no room for a third map
             self._connect(writable, file_bytes + room)
@@ -156,8 +166,8 @@ class Generation:
             total = self._extent()[1]
         return total - used * self._page_bytes, total
 
-    def begin(self) -> tuple[Any, int]:
-        """A read transaction, to be given to `end`, and when the file was last written."""
+    def begin(self) -> Reading:
+        """To be given to `end`."""
         thread = threading.get_ident()
         with self._turn:
             while self._reopening and thread not in self._readers.values():
@@ -168,25 +178,39 @@ class Generation:
             if status.st_size < self._file_bytes:
                 raise DamageError(CUT_SHORT)
             while True:
+                transaction = self._begin_transaction()
                 try:
-                    transaction = self._environment.begin(buffers=True)
-                    break
-                except lmdb.MapResizedError:
-                    self._reopen(self._writable)
-                except lmdb.ReadersFullError:  # searches that were killed keep their places
-                    if not self._environment.reader_check():
-                        raise
-            try:
-                if transaction.id() < self._commit:
-                    raise DamageError("its last commit is missing")
-                if transaction.id() > self._commit or not self._file_bytes:
-                    self._file_bytes = self._require_length(*self._extent())
-                    self._commit = transaction.id()
-                self._readers[transaction] = thread
-            except BaseException:
+                    if self._follow(transaction.id()):
+                        self._readers[transaction] = thread
+                        return Reading(transaction, self._root, status.st_mtime_ns)
+                except BaseException:
+                    transaction.abort()
+                    raise
                 transaction.abort()
-                raise
-            return transaction, status.st_mtime_ns
+
+    def _begin_transaction(self) -> Any:
+        while True:
+            try:
+                return self._environment.begin(buffers=True)
+            except lmdb.MapResizedError:
+                self._reopen(self._writable)
+            except lmdb.ReadersFullError:  # searches that were killed keep their places
+                if not self._environment.reader_check():
+                    raise
+
+    def _follow(self, commit: int) -> bool:
+        """Finds the extent and the root of the commit. False if later ones have overwritten its meta page."""
+        if commit < self._commit:
+            raise DamageError(LAST_COMMIT_MISSING)
+        if commit > self._commit or not self._root:
+            self._root, self._file_bytes = 0, self._require_length(*self._extent())
+            roots = [meta.root for meta in self.pages().metas if meta.commit == commit]
+            if not roots:
+                if self._extent()[0] == commit:
+                    raise DamageError(LAST_COMMIT_MISSING)
+                return False
+            self._commit, self._root = commit, roots[0]
+        return True
 
     def end(self, transaction: Any) -> None:
         transaction.abort()
@@ -235,9 +259,15 @@ class Generation:
 
         A value stays as it is while a transaction that can see it is open.
         """
+        return self._whole_map()[LEAD:]
+
+    def pages(self) -> Pages:
+        return Pages(self._whole_map())
+
+    def _whole_map(self) -> Bytes:
         with self._turn:
-            if len(self._map) + LEAD < self._file_bytes:
-                self._map = map_file(self.path)[LEAD:]
+            if len(self._map) < self._file_bytes:
+                self._map = map_file(self.path)
                 self.maps_made += 1
             return self._map
 

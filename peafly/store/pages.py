@@ -2,10 +2,12 @@
 
 import struct
 import zlib
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from peafly.arrays import Bytes
 from peafly.errors import DamageError
 from peafly.files import map_file
 
@@ -52,8 +54,8 @@ class Stored(NamedTuple):
 
 
 class Pages:
-    def __init__(self, path: Path) -> None:
-        self.data = map_file(path)
+    def __init__(self, file: Path | Bytes) -> None:
+        self.data = map_file(file) if isinstance(file, Path) else file
         self._bytes = self.data.data
         metas = {size: [meta for place in (0, 1) if (meta := self._meta(place, size))] for size in PAGE_SIZES}
         self.page_bytes = max(metas, key=lambda size: len(metas[size]))
@@ -115,6 +117,25 @@ class Pages:
         for page in sorted(self.reachable(root)):
             if self._kind(page) == LEAF:
                 yield from self._leaf(page)
+
+    def keys(self, root: int, prefix: bytes) -> list[bytes]:
+        """Those that start with `prefix` and can be reached. LMDB's cursors abort at a page of the wrong kind."""
+        found: list[bytes] = []
+        seen, waiting = set(), [root]
+        while waiting:
+            page = waiting.pop()
+            if page in seen or (kind := self._kind(page)) not in (BRANCH, LEAF):
+                continue
+            seen.add(page)
+            nodes = [(bytes(self._bytes[start : start + size]), child) for child, _, size, start in self._nodes(page)]
+            if kind == LEAF:
+                found += [key for key, _ in nodes if key.startswith(prefix)]
+            else:
+                # A child holds the keys from its own up to the next child's. The first has no lower bound.
+                bounds = [key[: len(prefix)] for key, _ in nodes[1:]]
+                first, last = bisect_left(bounds, prefix), bisect_right(bounds, prefix)
+                waiting += [child for _, child in reversed(nodes[first : last + 1])]
+        return found
 
     def everything(self) -> Iterator[Stored]:
         """The contents of every leaf, those that earlier commits left behind too."""

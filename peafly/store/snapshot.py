@@ -38,13 +38,6 @@ class Placed:
     """Which of its documents are not deleted."""
 
 
-def open_segment(data: Bytes, listed: Listed) -> Segment:
-    segment = Segment(data)
-    if schema.segment_digest(segment.bundle.checksums.data) != listed.digest:
-        raise DamageError("a segment is not the one that was written")
-    return segment
-
-
 def live_flags(listed: Listed, documents: int, deletions: bytes | memoryview | None) -> Flags:
     """From the segment's sealed deletions. They only grow, so their count tells them from earlier ones."""
     if not listed.deleted:

@@ -16,7 +16,7 @@ from peafly.files import map_file
 from peafly.store import folder as layout
 from peafly.store import schema
 from peafly.store.failures import explain
-from peafly.store.generation import Generation, address_space_is_free, open_generation
+from peafly.store.generation import LAST_COMMIT_MISSING, Generation, address_space_is_free, open_generation
 from peafly.store.records import Records
 from peafly.store.schema import Listed, Manifest
 
@@ -110,7 +110,7 @@ class View:
 
     def _begin(self) -> None:
         self._contents = contents = self._chosen or self.store.current()
-        self._transaction, changed = contents.generation.begin()
+        self._transaction, self._root, changed = contents.generation.begin()
         try:
             known, commit = contents.manifest, self._transaction.id()
             if known and known[0].commit == commit and known[1] != changed:
@@ -119,7 +119,7 @@ class View:
             if known is None or known[0].commit != commit:
                 manifest = schema.decode_manifest(self._transaction.get(schema.MANIFEST_KEY), self.store.folder)
                 if manifest.commit != commit:
-                    raise DamageError("its last commit is missing")
+                    raise DamageError(LAST_COMMIT_MISSING)
                 known = contents.manifest = (manifest, changed)
             self.manifest = known[0]
             if contents.fly_data is None:
@@ -152,7 +152,10 @@ class View:
 
     @property
     def records(self) -> Records:
-        return Records(self._transaction, self.manifest, self._contents.buckets)
+        return Records(self._transaction, self._keys, self.manifest, self._contents.buckets)
+
+    def _keys(self, prefix: bytes) -> list[bytes]:
+        return self._contents.generation.pages().keys(self._root, prefix)
 
     def get(self, table: str, key: str) -> Any:
         stored_key = schema.record_key(table, key)
