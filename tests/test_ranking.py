@@ -39,6 +39,9 @@ def reference_scores(documents, query):
         passages += [(number, title, title + words[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
     held = np.array([sum(term in words for _, _, words in wholes) for term in query])
     rarities = np.log(1 + (len(documents) - held + 0.5) / (held + 0.5))
+    occurrences = np.array([sum(words.count(term) for _, _, words in wholes) for term in query])
+    held_by_chance = len(documents) * (1 - np.exp(-occurrences / len(documents)))
+    rarities += np.log((held_by_chance + 1) / (held + 1)).clip(0)
     best = []
     for units in (wholes, passages):
         lengths = np.array([[len(words) + GAPS] for _, _, words in units])

@@ -78,7 +78,7 @@ def complete_prefix(
         for at in range(1, count + 1):
             row = table[rows[at] :]
             entry = entry_at(data, row[LIST]) if row[LIST] else 0
-            row[HOLDERS] += count_live(data, fields, live[first_word:], entry, cursor)
+            row[HOLDERS] += count_live(data, fields, live[first_word:], entry, cursor)[0]
             if len(marks):
                 open_list(data, entry, cursor)
                 cursor[LOWEST_FORM], cursor[HIGHEST_FORM] = row[LOWEST], row[HIGHEST]

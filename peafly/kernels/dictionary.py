@@ -11,7 +11,19 @@ import numpy as np
 from peafly.arrays import I32, I64, U16, U32, Bits, Bytes
 from peafly.kernels.hashing import load_eight
 from peafly.kernels.packing import write_varint
-from peafly.kernels.postings import BLOCK, END, entry_at, find_postings, list_length, open_list, seek, write_blocks
+from peafly.kernels.postings import (
+    BLOCK,
+    END,
+    count_of,
+    entry_at,
+    find_postings,
+    list_length,
+    occurrences_in,
+    open_list,
+    read_posting,
+    seek,
+    write_blocks,
+)
 from peafly.kernels.sections import (
     BUCKET_COUNT,
     BUCKETS,
@@ -56,7 +68,7 @@ def write_list(occurrences: I64, term: int, number: int, forms: TermForms, scrat
     count, form = forms.counts[number], forms.lasts[number]
     if count == 1 and forms.hashes[form] == term:
         count = 0
-    at = write_varint(out, 0, documents << 1 | (count > 0))
+    at = write_varint(out, write_varint(out, 0, documents << 1 | (count > 0)), len(occurrences))
     if count:
         view(out, at, np.uint16)[0] = count
         for place in range(count - 1, -1, -1):
@@ -126,22 +138,24 @@ def locate_list(index: Segments, fields: I64, bucket: int, term: int) -> int:
     return 0
 
 
-def count_live(data: Bytes, fields: I64, live: Bits, entry: int, cursor: I64) -> int:
-    count = list_length(entry)
+def count_live(data: Bytes, fields: I64, live: Bits, entry: int, cursor: I64) -> tuple[int, int]:
+    """The list's documents and its occurrences, without the deleted."""
+    count, occurrences = list_length(entry), occurrences_in(data, entry)
     if not count or not fields[DELETED]:
-        return count
+        return count, occurrences
     open_list(data, entry, cursor)
     document = seek(data, cursor, 0)
     while document < END:
         dead = ~live[document >> 6] & -1 << (document & 63)
-        count -= dead >> (document & 63) & 1
+        if dead >> (document & 63) & 1:
+            count, occurrences = count - 1, occurrences - count_of(read_posting(data, cursor))
         document = seek(data, cursor, max(document + 1, (document & ~63) + trailing_zeros(dead)))
-    return count
+    return count, occurrences
 
 
 @brief_kernel
 def find_terms(index: Segments, live: Bits, hashes: I64, cursor: I64, entries: I64, frequencies: I64) -> None:
-    """Fills `entries`, [segments, terms], and counts the live documents that hold each term.
+    """Fills `entries`, [segments, terms], and `frequencies`, [2, terms]: live documents, and occurrences in them.
 
     Each step is taken for all of them before the next, so that their cache misses overlap.
     """
@@ -152,16 +166,16 @@ def find_terms(index: Segments, live: Bits, hashes: I64, cursor: I64, entries: I
             for term in range(count):
                 if step == 0:
                     own[term] = fields[BUCKETS] + 4 * bucket_of(hashes[term], fields[BUCKET_COUNT])
-                    frequencies[term] = 0
+                    frequencies[term] = frequencies[count + term] = 0
                 elif step == 1:
                     own[term] = locate_bucket(index, fields, hashes[term])
                 elif step == 2:
                     own[term] = locate_list(index, fields, own[term], hashes[term])
                 elif own[term]:
                     own[term] = entry_at(data, own[term])
-                    frequencies[term] += count_live(
-                        data, fields, live[segment << DOCUMENT_BITS - 6 :], own[term], cursor
-                    )
+                    counts = count_live(data, fields, live[segment << DOCUMENT_BITS - 6 :], own[term], cursor)
+                    frequencies[term] += counts[0]
+                    frequencies[count + term] += counts[1]
                 if step < 3:
                     prefetch(data, own[term])
                     prefetch(data, own[term] + 64)

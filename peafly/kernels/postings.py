@@ -1,6 +1,6 @@
 """Posting lists: which documents hold a term, how often, and where. Both writing and reading.
 
-    varint: documents << 1 | whether it lists its forms
+    varints: documents << 1 | whether it lists its forms; occurrences
     the forms, unless the term itself is the only one: their count (u16), and a hash of each (u32)
     widths (u16): those of its one block, or the greatest of all
     with several blocks, four tables: last documents, widths, first planes (u16); first positions (u32)
@@ -149,12 +149,17 @@ def entry_at(data: Bytes, start: int) -> int:
     return start << 16 | read_varint(data, start)[0] >> 1
 
 
+def occurrences_in(data: Bytes, entry: int) -> int:
+    return read_varint(data, read_varint(data, entry >> 16)[1])[0] if entry else 0
+
+
 def open_list(data: Bytes, entry: int, cursor: I64) -> None:
     """An entry of 0 is the empty list."""
     cursor[LENGTH], cursor[BLOCK_NUMBER], cursor[DOCUMENT] = list_length(entry), -1, -1 if entry else END
     cursor[FORM_COUNT], cursor[LOWEST_FORM], cursor[HIGHEST_FORM] = 0, 0, MOST_FORMS
     if entry:
         opening, at = read_varint(data, entry >> 16)
+        at = read_varint(data, at)[1]
         if opening & 1:
             cursor[FORM_COUNT], cursor[FORMS_AT] = view(data, at, np.uint16)[0], at + 2
             at += 2 + 4 * cursor[FORM_COUNT]

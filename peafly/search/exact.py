@@ -117,7 +117,7 @@ class Matcher:
 
     def _holding(self, wanted: list[tuple[int, int, int]], within: Bits, in_title: bool = False) -> Bits:
         """The documents with each (term, form, offset) of a sequence."""
-        entries, frequencies = look_up(self.snapshot, [word[0] for word in wanted])
+        entries, frequencies, _ = look_up(self.snapshot, [word[0] for word in wanted])
         sought = [(place, *wanted[place][1:]) for place in sorted(range(len(wanted)), key=frequencies.__getitem__)]
         cursors, marks = np.empty(CURSOR * len(wanted), np.int64), np.zeros(len(within), np.uint64)
         mark_sequence(self.snapshot.arrays, within, entries, np.array(sought, np.int64), in_title, cursors, marks)

@@ -15,7 +15,7 @@ from peafly.segment.lengths import LEAST_LENGTHS, LEAST_PASSAGE_LENGTHS
 from peafly.store.snapshot import Snapshot
 
 # Tuned with scripts/bench_ranking.py.
-K1, B = 1.2, 0.75
+K1, B = 1.2, 0.65
 TITLE_BOOST = 1.0
 """A word in the title or file name counts as this many more occurrences, however long the document."""
 PASSAGE_SHARE = 0.5
@@ -65,17 +65,22 @@ def _model(snapshot: Snapshot) -> tuple[bm25.Model, int]:
     return model, longest
 
 
-def look_up(snapshot: Snapshot, hashes: list[int] | I64) -> tuple[I64, list[int]]:
-    """Each term's entry in each segment, and how many documents hold it."""
-    entries, frequencies = (np.empty((len(snapshot.placed), len(hashes)), np.int64), np.empty(len(hashes), np.int64))
+def look_up(snapshot: Snapshot, hashes: list[int] | I64) -> tuple[I64, list[int], list[int]]:
+    """Each term's entry in each segment, how many documents hold it, and how often it occurs."""
+    entries, frequencies = np.empty((len(snapshot.placed), len(hashes)), np.int64), np.empty((2, len(hashes)), np.int64)
     cursor = np.empty(CURSOR, np.int64)
     find_terms(snapshot.arrays, snapshot.live, np.array(hashes, np.int64), cursor, entries, frequencies)
-    return entries, frequencies.tolist()
+    return entries, *frequencies.tolist()
 
 
 def rarity(frequency: int, documents: int) -> float:
     """BM25's inverse document frequency."""
     return math.log(1 + (documents - frequency + 0.5) / (frequency + 0.5))
+
+
+def burstiness(frequency: int, occurrences: int, documents: int) -> float:
+    """Residual IDF. A word that names a subject crowds into fewer documents than chance would spread it over."""
+    return math.log((1 - documents * math.expm1(-occurrences / documents)) / (frequency + 1))
 
 
 def tie_breaks(snapshot: Snapshot, documents: I64) -> I64:
@@ -99,11 +104,11 @@ class Terms:
 
     def __init__(self, snapshot: Snapshot, factors: dict[int, float]) -> None:
         self.snapshot, self.hashes = snapshot, list(factors)
-        entries, self.frequencies = look_up(snapshot, self.hashes)
+        entries, self.frequencies, occurrences = look_up(snapshot, self.hashes)
         documents = snapshot.document_count
         self.weights = [
-            factor * rarity(frequency, documents)
-            for factor, frequency in zip(factors.values(), self.frequencies, strict=True)
+            factor * (rarity(frequency, documents) + max(burstiness(frequency, count, documents), 0))
+            for factor, frequency, count in zip(factors.values(), self.frequencies, occurrences, strict=True)
         ]
         per_weight = (bm25.WEIGHT_UNITS - len(factors)) / (sum(self.weights) or 1)
         self._score_unit = (K1 + 1) / (per_weight * bm25.IMPACT_UNITS)
