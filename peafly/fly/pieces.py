@@ -20,8 +20,8 @@ def piece_lines(pieces: Sequence[str]) -> Bytes:
 
 def piece_table(lines: Bytes, log_probs: F32) -> PieceTable:
     ends = np.flatnonzero(lines == NEWLINE)
-    sizes = np.diff(ends, prepend=-1)
-    fragment_bytes = int(sizes @ (lines[ends + 1 - sizes] != SPACE))
+    starts = np.append(0, ends[:-1] + 1)
+    fragment_bytes = int((ends - starts).sum(where=lines[starts] != SPACE))
     openings, fragments = (np.zeros(2 << count.bit_length(), np.int64) for count in (len(ends), fragment_bytes))
     table = PieceTable(openings, fragments, log_probs)
     index_pieces(lines, ends, table)

@@ -1,7 +1,6 @@
 """Pair sketches of passages, and the pair vectors that read them."""
 
 import functools
-import hashlib
 
 import numpy as np
 
@@ -9,13 +8,14 @@ from peafly.arrays import I64, Bits
 from peafly.kernels.counting import MOST_PLANES, VECTOR_WORDS
 from peafly.kernels.reading import LONGEST_PASSAGE
 from peafly.kernels.sketch import SKETCH_WORDS, sketch_passages, write_pair_vectors
-from peafly.text.batch import Batch
+from peafly.text.batch import Batch, hash_terms
 
 
 @functools.cache
 def feature_seeds() -> Bits:
     """Part of the stored format: other seeds would make every stored sketch unreadable."""
-    return np.frombuffer(hashlib.shake_128(b"peafly pair sketch").digest(2 * 8 * SKETCH_WORDS), np.uint64)
+    names = b"".join(b"pair sketch %d\n" % number for number in range(2 * SKETCH_WORDS))
+    return hash_terms(names, 2 * SKETCH_WORDS)[0].view(np.uint64)
 
 
 def sketch(batch: Batch, stretches: I64) -> Bits:
