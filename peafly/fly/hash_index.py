@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from peafly.arrays import I32, I64, Bits, Bytes
+from peafly.arrays import I32, I64, Bits, Bytes, aligned
 from peafly.errors import InputError
 from peafly.fly.model import MOST_CELLS
 from peafly.kernels.counting import MOST_PLANES, VECTOR_WORDS
@@ -46,10 +46,7 @@ class HashIndex:
         self._numbers = np.argsort(weights, kind="stable")
         self._weights = weights[self._numbers]
         cells = 64 * words.shape[1]
-        size = -(-len(words) // TILE_HASHES) * cells * TILE_WORDS
-        room = np.zeros(size + VECTOR_WORDS, np.uint64)
-        start = -room.ctypes.data % 64 // 8
-        self._tiles = room[start : start + size]
+        self._tiles = aligned(-(-len(words) // TILE_HASHES) * cells * TILE_WORDS, np.uint64)
         for number, tile in enumerate(self._tiles.reshape(-1, cells * TILE_WORDS)):
             chosen = words[self._numbers[number * TILE_HASHES :][:TILE_HASHES]]
             write_cell_rows(chosen, words.shape[1], cells, np.empty(64, np.uint64), tile)
@@ -71,7 +68,7 @@ class HashIndex:
         heaps = np.zeros((len(words), k, 2), np.int64)
         if len(words):
             rows = np.empty(64 * words.shape[1], np.int64)
-            planes = np.empty((TILE_VECTORS * MOST_PLANES + 1) * VECTOR_WORDS, np.uint64)
+            planes = aligned((TILE_VECTORS * MOST_PLANES + 1) * VECTOR_WORDS, np.uint64)
             find_nearest(
                 self._tiles, self._weights, self._numbers, words, words.shape[1], rows, planes, heaps.reshape(-1)
             )

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from peafly import bundle
-from peafly.arrays import F32, I16, I64, Bits, Bytes
+from peafly.arrays import F32, I16, I64, Bits, Bytes, aligned
 from peafly.errors import DamageError, InputError, StorageError
 from peafly.files import map_file, write_atomically
 from peafly.fly.pieces import MOST_PIECES, encode_bare_words, encode_batch, piece_lines, piece_table
@@ -214,13 +214,12 @@ class Fly:
                 weights=np.empty(piece_count, np.float64),
                 heap=np.empty(2 * max(piece_count, self.active), np.int64),
                 sums=np.empty(self.dimensions, np.int32),
-                inputs=_aligned((self.dimensions or piece_count) * LANES),
-                activations=_aligned(self.cells * LANES),
-                magnitudes=_aligned(self.cells // 2 * LANES),
+                inputs=aligned((self.dimensions or piece_count) * LANES, np.int16),
+                activations=aligned(self.cells * LANES, np.int16),
+                magnitudes=aligned(self.cells // 2 * LANES, np.int16),
                 masks=np.empty(self.cells // 8 * LANES, np.uint16),
-                seeds=np.empty(LANES, np.int64),
             )
-        hashes = np.zeros((texts.stretches.size // 4, self.cells // 16), np.uint16)
+        hashes = np.empty((texts.stretches.size // 4, self.cells // 16), np.uint16)
         hash_texts(texts, self._wiring, self._per_thread.space, hashes, activations)
         return hashes.view(np.uint8)
 
@@ -232,13 +231,6 @@ def random_samples(inputs: int, cells: int, fan_in: int, seed: int) -> I64:
     hands = inputs // fan_in
     decks = [generator.permutation(inputs)[: hands * fan_in] for _ in range(-(-cells // hands))]
     return np.concatenate(decks).reshape(-1, fan_in)[:cells]
-
-
-def _aligned(count: int) -> I16:
-    """A vector that straddles two cache lines takes twice as long to load."""
-    room = np.empty(count + LANES, np.int16)
-    start = -room.__array_interface__["data"][0] % bundle.CACHE_LINE // 2
-    return room[start : start + count]
 
 
 @functools.cache

@@ -24,12 +24,15 @@ from peafly.machine.primitives import (
     splat,
     store_lanes,
     trailing_zeros,
+    view,
 )
 
 LANES = 32
 HAND = 16
 """How many inputs a cell of an orthogonal wiring samples."""
 LARGEST_ACTIVATION = 32767
+QUEUED_PER_WORD = 4
+"""So many pieces are copied as one integer."""
 DIMENSION_STEP = 64
 WEIGHT_UNITS = 1 << 23
 """What a text's weights add up to as integers: times the largest byte, it fits 32 bits."""
@@ -76,7 +79,6 @@ class Workspace(NamedTuple):
     activations: I16
     magnitudes: I16
     masks: U16
-    seeds: I64
 
 
 def tally(pieces: U16, factor: float, counts: F32, present: U16, found: int) -> int:
@@ -93,22 +95,25 @@ def count_pieces(texts: Texts, text: int, space: Workspace) -> int:
     Pieces wait in a queue, since a loop over those of one word would end where the processor cannot foresee.
     """
     counts, present, queue = space.counts, space.present, space.queue
-    tokens, first_pieces, factors = texts.tokens, texts.first_pieces, texts.word_weights
-    found = queued = seed = 0
+    tokens, first_pieces, pieces, factors = texts.tokens, texts.first_pieces, texts.pieces, texts.word_weights
+    found, most_queued = 0, -1 if len(factors) else QUEUED_PER_WORD
     for stretch in range(4 * text, 4 * text + 4, 2):
-        for at in range(texts.stretches[stretch], texts.stretches[stretch + 1]):
-            word, positioned = tokens[at] >> 1, -(tokens[at] & 1)
-            seed += (texts.stems[word] | 1) & positioned
-            pieces, count = texts.pieces[first_pieces[word] :], first_pieces[word + 1] - first_pieces[word] & positioned
-            if len(factors) or count > LANES:
-                found = tally(pieces[:count], factors[word] if len(factors) else 1.0, counts, present, found)
-                continue
-            store_lanes(queue, queued, load_lanes(pieces, 0))
-            queued += count
-            if queued > len(queue) - LANES:
-                found, queued = tally(queue[:queued], 1.0, counts, present, found), 0
-    space.seeds[text % LANES] = seed
-    return tally(queue[:queued], 1.0, counts, present, found)
+        at, end = texts.stretches[stretch], texts.stretches[stretch + 1]
+        while at < end:
+            queued, last = 0, min(at + len(queue) // QUEUED_PER_WORD, end)
+            while at < last:
+                word = tokens[at] >> 1
+                first = first_pieces[word]
+                count = first_pieces[word + 1] - first & -(tokens[at] & 1)
+                if count > most_queued:
+                    factor = factors[word] if len(factors) else 1.0
+                    found = tally(pieces[first : first + count], factor, counts, present, found)
+                else:
+                    view(queue, queued, np.int64)[0] = view(pieces, first, np.int64)[0]
+                    queued += count
+                at += 1
+            found = tally(queue[:queued], 1.0, counts, present, found)
+    return found
 
 
 def weigh_pieces(found: int, wiring: Wiring, space: Workspace) -> int:
@@ -116,7 +121,8 @@ def weigh_pieces(found: int, wiring: Wiring, space: Workspace) -> int:
     counts, present, weights = space.counts, space.present, space.weights
     for at in range(found):
         piece = present[at]
-        prefetch(wiring.vectors, piece * len(wiring.centre))
+        for line in range(len(wiring.centre) // DIMENSION_STEP):
+            prefetch(wiring.vectors, piece * len(wiring.centre) + line * DIMENSION_STEP)
         count = counts[piece]
         counts[piece] = 0
         if count == int(count) and count < len(wiring.count_weights):
@@ -156,7 +162,6 @@ def fill_inputs(found: int, lane: int, wiring: Wiring, space: Workspace) -> None
         a = b = c = d = splat(0, np.int32)
         for at in range(found):
             row, unit = wiring.vectors[present[at] * dimensions + first :], units[at]
-            prefetch(row, DIMENSION_STEP)
             a += load_widened(row, 0, np.int32) * unit
             b += load_widened(row, 16, np.int32) * unit
             c += load_widened(row, 32, np.int32) * unit
@@ -247,15 +252,26 @@ def mark_cells(activations: I16, cells: int, threshold: Lanes, masks: U16) -> No
         store_lanes(masks, (2 * group + 1) * LANES, level)
 
 
-def write_hash(masks: U16, active: int, seed: int, heap: I64, cells: U16) -> None:
+def seed_of(texts: Texts, text: int) -> int:
+    """0 for a text without words."""
+    seed = 0
+    for stretch in range(4 * text, 4 * text + 4, 2):
+        for at in range(texts.stretches[stretch], texts.stretches[stretch + 1]):
+            seed += (texts.stems[texts.tokens[at] >> 1] | 1) & -(texts.tokens[at] & 1)
+    return seed
+
+
+def draw_cells(masks: U16, active: int, seed: int, heap: I64, cells: U16) -> None:
     """Takes the cells above the threshold, and draws the rest from those at it by lot.
 
-    The text seeds the lot, so no cell is favoured across texts.
+    The text seeds the lot, so no cell is favoured across texts. In a text without words all tie, and none is drawn.
     """
     missing = active
     for group in range(len(cells)):
         cells[group] = masks[2 * group * LANES]
         missing -= popcount(cells[group])
+    if not seed:
+        return
     heap = heap[: 2 * missing]
     clear(heap)
     for group in range(len(cells)):
@@ -270,7 +286,7 @@ def write_hash(masks: U16, active: int, seed: int, heap: I64, cells: U16) -> Non
 
 @kernel
 def hash_texts(texts: Texts, wiring: Wiring, space: Workspace, hashes: U16, activations: I16) -> None:
-    """Fills the zeroed `hashes`, [texts, cells / 16], and `activations`, [texts, cells], unless that is empty."""
+    """Fills `hashes`, [texts, cells / 16], and `activations`, [texts, cells], unless that is empty."""
     count, groups = len(texts.stretches) // 4, wiring.cells // 16
     for first in range(0, count, LANES):
         for at in range(0, len(space.inputs), LANES):
@@ -287,9 +303,12 @@ def hash_texts(texts: Texts, wiring: Wiring, space: Workspace, hashes: U16, acti
         mark_cells(space.activations, wiring.cells, threshold, space.masks)
         for lane in range(lanes):
             text = first + lane
-            if space.seeds[lane]:
-                own = hashes[text * groups : (text + 1) * groups]
-                write_hash(space.masks[lane:], wiring.active, space.seeds[lane], space.heap, own)
+            own, masks, reaching = hashes[text * groups : (text + 1) * groups], space.masks[lane:], 0
+            for group in range(groups):
+                own[group] = masks[2 * group * LANES] | masks[(2 * group + 1) * LANES]
+                reaching += popcount(own[group])
+            if reaching > wiring.active:
+                draw_cells(masks, wiring.active, seed_of(texts, text), space.heap, own)
             if len(activations):
                 for cell in range(wiring.cells):
                     activations[text * wiring.cells + cell] = space.activations[cell * LANES + lane]

@@ -11,6 +11,7 @@ from peafly.machine.loader import brief_kernel, kernel
 from peafly.machine.primitives import (
     Lanes,
     as_lanes,
+    bit_length,
     lane_mask,
     lane_max,
     load_lanes,
@@ -26,6 +27,7 @@ from peafly.machine.primitives import (
 SHORTEST_PASSAGE, EARLIEST_CUT, LATEST_CUT, LONGEST_PASSAGE = 100, 140, 250, 280
 STRETCH = 256
 """Words that are hashed at once. It also bounds LATEST_CUT, which shares their room."""
+SLOTS_PER_WORD = 3
 INSIDE_NAME, BETWEEN_WORDS, AFTER_SENTENCE, AFTER_PARAGRAPH = range(4)
 # The columns of a passage: its first token, its first byte, and how many positions it holds.
 FIRST_TOKEN, FIRST_BYTE, POSITIONS, PASSAGE_COLUMNS = range(4)
@@ -41,7 +43,7 @@ class Vocabulary(NamedTuple):
     """The distinct words met so far, numbered in the order of their coming. ASCII case is ignored."""
 
     slots: I32
-    """A hash table of word numbers plus one. Its length is a power of two, at least twice that of the rest."""
+    """A hash table of word numbers plus one. Only the first `slots_for(known)` are in use, to spare the cache."""
     hashes: I64
     words: I64
     """Where each was first seen. It takes a position here if it does anywhere."""
@@ -83,16 +85,29 @@ def hash_words(text: Bytes, words: I64, hashes: I64) -> None:
             longer &= longer - 1
 
 
+def slots_for(known: int) -> int:
+    return 1 << bit_length(SLOTS_PER_WORD * (known + STRETCH))
+
+
+def fill_slots(slots: I32, hashes: I64) -> None:
+    for slot in range(len(slots)):
+        slots[slot] = 0
+    for number in range(len(hashes)):
+        slot = hashes[number] & len(slots) - 1
+        while slots[slot]:
+            slot = (slot + 1) & len(slots) - 1
+        slots[slot] = number + 1
+
+
 def number_words(text: Bytes, words: I64, hashes: I64, vocabulary: Vocabulary, known: int, tokens: U32) -> int:
     """Writes a token for each word: its number, and in the lowest bit whether it takes a position.
 
     Returns how many distinct words are known now, or -1 if the vocabulary is full.
     """
     slots, known_hashes, known_words = vocabulary
-    mask = len(slots) - 1
     # Hashing a stretch ahead lets the table's cache misses overlap.
     for first in range(0, len(words), STRETCH):
-        last = min(first + STRETCH, len(words))
+        last, mask = min(first + STRETCH, len(words)), slots_for(known) - 1
         hash_words(text, words[first:last], hashes)
         for at in range(last - first):
             prefetch(slots, hashes[at] & mask)
@@ -113,6 +128,8 @@ def number_words(text: Bytes, words: I64, hashes: I64, vocabulary: Vocabulary, k
                 known_words[number] = words[at]
             known_words[number] |= takes_position(words[at])
             tokens[at] = number << 1 | takes_position(words[at])
+        if slots_for(known) > mask + 1:
+            fill_slots(slots[: slots_for(known)], known_hashes[:known])
     return known
 
 
@@ -140,12 +157,20 @@ def best_cut(text: Bytes, words: I64, tokens: U32, hashes: I64, at: int, latest:
         cuts[positions + 1] = at + 1
         positions += tokens[at] & 1
         at += 1
-    best = 0
-    for positions in range(EARLIEST_CUT, latest + 1):
-        at = cuts[positions]
-        strength = gap_strength(text, word_end(words[at - 1]), word_start(words[at]))
-        lot = shift_right(mix(hashes[tokens[at - 1] >> 1] + 3 * hashes[tokens[at] >> 1]), 32)
-        best = max(best, (strength << 32 | lot) << 8 | LATEST_CUT - positions)
+    # Most gaps are one space, and those are worth a look only if no sentence ends in the others.
+    candidates, best = cuts[STRETCH:], 0
+    for narrowest in (2, 0):
+        count = 0
+        for positions in range(EARLIEST_CUT, latest + 1):
+            candidates[count], gap = positions, word_end(words[cuts[positions] - 1])
+            count += (word_start(words[cuts[positions]]) - gap >= narrowest) | (text[gap] == FORM_FEED)
+        for candidate in range(count):
+            at = cuts[candidates[candidate]]
+            strength = gap_strength(text, word_end(words[at - 1]), word_start(words[at]))
+            lot = shift_right(mix(hashes[tokens[at - 1] >> 1] + 3 * hashes[tokens[at] >> 1]), 32)
+            best = max(best, (strength << 32 | lot) << 8 | LATEST_CUT - candidates[candidate])
+        if best >> 40 >= AFTER_SENTENCE:
+            break
     positions = LATEST_CUT - (best & 0xFF)
     return cuts[positions], positions
 
@@ -169,6 +194,7 @@ def read_fields(
     """
     stretch, words = scratch[: 2 * STRETCH], scratch[2 * STRETCH :]
     known = token_count = passage_count = 0
+    fill_slots(vocabulary.slots[: slots_for(known)], vocabulary.hashes[:known])
     for field in range(len(fields) // 2):
         field_tokens[field] = token_count
         field_passages[field] = passage_count

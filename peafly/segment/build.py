@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,8 +21,12 @@ from peafly.segment import records, stored_text
 from peafly.segment.inverted import invert
 from peafly.segment.lengths import length_classes
 from peafly.segment.records import Origin
+from peafly.segment.side_job import SideJob
 from peafly.segment.sketches import sketch
 from peafly.text.batch import TOKENISER_VERSION, Batch, lay_out, read_batch
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 SEGMENT_BYTES = 32 * 2**20
 """Of text. Building takes about five times this in memory. One larger document makes a larger segment."""
@@ -45,8 +51,13 @@ def build_segment(documents: Sequence[Document], recipe: Recipe, namespace: str 
     return build_mixed(list(documents), [Origin(namespace, crawled)] * len(documents), recipe)
 
 
-def build_mixed(documents: list[Document], origins: Sequence[Origin], recipe: Recipe) -> Bytes:
-    """A bundle of the arrays named in `kernels.sections`. Empties `documents`, to free their text early."""
+def build_mixed(
+    documents: list[Document], origins: Sequence[Origin], recipe: Recipe, pool: "Executor | None" = None
+) -> Bytes:
+    """A bundle of the arrays named in `kernels.sections`. Empties `documents`, to free their text early.
+
+    Idle threads of `pool` help, which matters to a small job and to the last segment of a large one.
+    """
     if not 0 < len(documents) <= MOST_DOCUMENTS:
         raise ValueError(f"A segment holds 1 to {MOST_DOCUMENTS} documents, not {len(documents)}")
     text, fields, arrays = _describe_documents(documents, origins)
@@ -55,12 +66,12 @@ def build_mixed(documents: list[Document], origins: Sequence[Origin], recipe: Re
     stretches = _describe_passages(batch, fields, arrays)
     arrays["passage_breaks"] = np.empty(len(stretches), np.uint32)
     count_breaks(text, arrays["passage_bytes"], arrays["first_passages"], arrays["flags"], arrays["passage_breaks"])
+    hashing = SideJob(pool, partial(_hash_passages, batch, stretches, recipe.fly))
+    inverting = SideJob(pool, partial(invert, batch))
     arrays |= stored_text.compress(text, arrays["passage_bytes"])
     del text
-    arrays["hashes"] = recipe.fly.hash_batch(batch, stretches).view(np.uint64)
-    arrays["cell_rows"] = _cell_rows(arrays["hashes"], scanned_cells(recipe.fly))
     arrays["sketches"] = sketch(batch, stretches)
-    arrays |= invert(batch)
+    arrays |= inverting.result() | hashing.result()
     return bundle.pack({"recipe": recipe.stamp}, {name: arrays[name] for name in COLUMNS + SECTIONS})
 
 
@@ -80,7 +91,7 @@ def _describe_documents(
     flags = [records.NUMBERINGS.index(document.numbering) | CRAWLED * origin.crawled for document, origin in pairs]
     tie_breaks = np.empty(len(documents), np.uint32)
     write_tie_breaks(text, bounds, key_hashes, tie_breaks)
-    arrays = {
+    arrays: dict[str, np.ndarray] = {
         "tie_breaks": tie_breaks,
         "records": text[records_start:records_end].copy(),
         "record_starts": record_starts,
@@ -121,6 +132,11 @@ def _describe_passages(batch: Batch, fields: I64, arrays: dict[str, np.ndarray])
     return np.column_stack(
         (title_starts[documents], title_ends[documents], passages[:, FIRST_TOKEN], token_ends[in_body])
     )
+
+
+def _hash_passages(batch: Batch, stretches: I64, fly: Fly) -> dict[str, np.ndarray]:
+    hashes = fly.hash_batch(batch, stretches).view(np.uint64)
+    return {"hashes": hashes, "cell_rows": _cell_rows(hashes, scanned_cells(fly))}
 
 
 def _cell_rows(hashes: Bits, cells: int) -> Bits:

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from peafly.arrays import I64, Bits
+from peafly.arrays import I64, Bits, aligned
 from peafly.kernels.counting import MOST_PLANES, VECTOR_WORDS
 from peafly.kernels.reading import LONGEST_PASSAGE
 from peafly.kernels.sketch import SKETCH_WORDS, sketch_passages, write_pair_vectors
@@ -20,9 +20,9 @@ def feature_seeds() -> Bits:
 
 def sketch(batch: Batch, stretches: I64) -> Bits:
     sketches = np.empty((len(stretches), SKETCH_WORDS), np.uint64)
-    pairs = np.empty((LONGEST_PASSAGE + 1, SKETCH_WORDS), np.uint64)
+    pairs = aligned((LONGEST_PASSAGE + 1) * SKETCH_WORDS, np.uint64)
     rows = np.arange(LONGEST_PASSAGE) * SKETCH_WORDS
-    planes = np.empty(MOST_PLANES * VECTOR_WORDS, np.uint64)
+    planes = aligned(MOST_PLANES * VECTOR_WORDS, np.uint64)
     sketch_passages(batch.tokens, stretches, batch.stems, feature_seeds(), pairs, rows, planes, sketches)
     return sketches
 

@@ -17,8 +17,8 @@ from peafly.text.stemming import stem, stem_ascii
 
 TOKENISER_VERSION = 1
 LONGEST_CHARACTER = 4
-HEAPS_FACTOR = 40
-"""Prose and code have fewer distinct words than this times the square root of their bytes."""
+BYTES_PER_NEW_WORD, FEWEST_WORDS = 16, 4096
+"""A first guess at the distinct words of a batch. Prose and code have far fewer."""
 
 
 @functools.cache
@@ -86,11 +86,10 @@ def read_batch(text: Bytes, fields: I64, language: str) -> Batch:
     scratch = np.empty(WORDS_PER_BYTE * int(lengths.max(initial=0)) + 2 * reading.STRETCH + OVERREAD, np.int64)
     passages = np.empty((count + total // reading.SHORTEST_PASSAGE, reading.PASSAGE_COLUMNS), np.int64)
     field_tokens, field_passages = np.empty(count + 1, np.int64), np.empty(count + 1, np.int64)
-    capacity = 1 << int(min(total, HEAPS_FACTOR * total**0.5)).bit_length()
+    capacity = total // BYTES_PER_NEW_WORD + FEWEST_WORDS
     while True:
-        vocabulary = reading.Vocabulary(
-            np.zeros(2 * capacity, np.int32), np.empty(capacity, np.int64), np.empty(capacity, np.int64)
-        )
+        slots = np.empty(2 * reading.SLOTS_PER_WORD * (capacity + reading.STRETCH), np.int32)
+        vocabulary = reading.Vocabulary(slots, np.empty(capacity, np.int64), np.empty(capacity, np.int64))
         known = reading.read_fields(
             text, fields, character_classes(), vocabulary, scratch, tokens, field_tokens, field_passages, passages
         )

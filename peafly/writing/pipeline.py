@@ -99,7 +99,7 @@ class Pipeline:
         changes, building = self.changes, None
         changes.distinct = self.distinct
         if self.documents:
-            building = self._pool.submit(build_mixed, self.documents, self._origins, self._recipe())
+            building = self._pool.submit(build_mixed, self.documents, self._origins, self._recipe(), self._pool)
         self._bytes_so_far += self._bytes
         self._start_batch()
         if building or changes.segment is not None or changes.records or changes.removals:
