@@ -11,9 +11,11 @@ from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
 from peafly import __version__
+from peafly.crawl.sources import is_url
 from peafly.display.phrases import cause, nothing_found, query_notes
 from peafly.display.records import hit_record
 from peafly.errors import InputError, PeaflyError
+from peafly.web import urls
 
 if TYPE_CHECKING:
     from peafly.document import Document
@@ -72,6 +74,7 @@ class Excerpt(BaseModel):
 
 def build_server(index: "Index", sources: Sequence[str]) -> MCPServer:
     """Serve `index`, or only what it holds from `sources` if any are named."""
+    sources = [_place_of(index, source) for source in sources]
     server = MCPServer("peafly", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
 
@@ -126,6 +129,17 @@ def build_server(index: "Index", sources: Sequence[str]) -> MCPServer:
             return _excerpt(document, offset or _start_of(document, line, page))
 
     return server
+
+
+def _place_of(index: "Index", source: str) -> str:
+    """Where a source's documents lie. A site that was crawled from one of its pages is that page's folder."""
+    if is_url(source):
+        verdict = index.why(source)
+        is_start = verdict.indexed and any(known.location == verdict.location for known in index.status().sources)
+        source = urls.folder(verdict.location) if is_start else verdict.location
+    if not index.search("path:*", 1, within=[source]):
+        raise InputError(f"Nothing is indexed at {source}. Name a folder, a file, a URL or a pod: see peafly status")
+    return source
 
 
 @contextmanager

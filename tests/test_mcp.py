@@ -3,6 +3,7 @@ import os
 import sys
 
 import pytest
+from web_site import Server, page
 
 mcp = pytest.importorskip("mcp")
 
@@ -89,3 +90,19 @@ def test_named_sources_confine_every_tool(crawled):
                 await call(tool, refused=True, location=str(location))
 
     converse(crawled, ["work"], conversation)
+
+
+def test_a_site_is_named_as_it_was_crawled_and_an_unknown_source_is_refused(peafly):
+    pages = {"/a/start.html": page("heron one", "more.html"), "/a/more.html": page("heron two"), "/b/": page("heron")}
+    server = Server(pages)
+    try:
+        peafly("crawl", f"{server.url}/a/start.html", f"{server.url}/b/", "--delay", 0, env={"no_proxy": "*"})
+    finally:
+        server.stop()
+
+    async def conversation(client, call):
+        hits = (await call("search", query="heron"))["hits"]
+        assert {hit["location"].removeprefix(server.url) for hit in hits} == {"/a/start.html", "/a/more.html"}
+
+    converse(peafly, [f"{server.url}/a/start.html"], conversation)
+    assert "Nothing is indexed at misspelt" in peafly("mcp", "misspelt", status=2).stderr

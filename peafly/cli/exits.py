@@ -3,6 +3,7 @@
 import os
 import sys
 from enum import IntEnum
+from typing import Any
 
 from peafly.errors import PeaflyError
 
@@ -45,7 +46,7 @@ def run(arguments: list[str]) -> int:
 def _prepare_streams() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         # A stream that the shell has closed is None, and `print` would send its messages to stdout.
-        stream = getattr(sys, name) or open(os.devnull, mode)  # noqa: SIM115
+        stream: Any = getattr(sys, name) or open(os.devnull, mode)  # noqa: SIM115
         stream.reconfigure(errors="replace")
         setattr(sys, name, stream)
 

@@ -53,9 +53,7 @@ class Pane(Container):
     def preferred_height(self, width: int, max_available_height: int) -> Dimension:
         return to_dimension(self._height)
 
-    def write_to_screen(  # type: ignore[override]
-        self, screen: Screen, mouse_handlers: MouseHandlers, area: WritePosition, *_: object
-    ) -> None:
+    def write_to_screen(self, screen: Screen, mouse_handlers: MouseHandlers, area: WritePosition, *_: object) -> None:
         if not (area.width and area.height):
             return
         left, top, right, bottom = area.xpos, area.ypos, area.xpos + area.width, area.ypos + area.height
