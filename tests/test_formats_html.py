@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 
 from peafly.formats import Unreadable, read_bytes
-from peafly.formats.html import MAX_PAGE_DEPTH, read_page
+from peafly.formats.html import MAX_FILE_DEPTH, MAX_PAGE_DEPTH, read_page
 
 LINKS = '<a href="/">Home</a> <a href="/shop">Shop</a>'
 
@@ -133,3 +133,5 @@ def test_depth_is_limited():
     assert text("<div></div>" * MAX_PAGE_DEPTH + "<div>" * MAX_PAGE_DEPTH + "deep") == "deep"
     with pytest.raises(Unreadable, match="nested too deeply"):
         page("<div>" * (MAX_PAGE_DEPTH + 1))
+    with pytest.raises(Unreadable, match="nested too deeply"):
+        list(read_bytes(b"<div>" * (MAX_FILE_DEPTH + 1), "saved.html"))

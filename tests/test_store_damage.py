@@ -229,6 +229,22 @@ def test_the_command_gives_a_verdict_and_the_next_crawl_reads_lost_files_again(p
     assert index.crawl().added == 1
 
 
+def test_an_earlier_version_that_a_repair_brings_back_is_read_again(tmp_path):
+    (notes := tmp_path / "notes").mkdir()
+    for name in "abcde":
+        (notes / name).write_text("earlier")
+    index = Index(tmp_path / "index")
+    index.crawl(notes, fly=tiny_fly())
+    (notes / "a").write_text("the later one")
+    index.crawl()
+    for key in (schema.deletions_key(1), schema.segment_key(2)):
+        content, value = data_file(index).read_bytes(), Pages(data_file(index)).value(stored(index, key))
+        data_file(index).write_bytes(content.replace(value, bytes(len(value))))
+    assert "the deletions from segment 1" in index.check(repair=True).lost[0]
+    index.crawl()
+    assert documents_in(index.folder)[str(notes / "a")].text == "the later one"
+
+
 @pytest.mark.skipif(os.name != "posix", reason="forks")
 def test_a_short_run_of_kills_full_disks_and_damage():
     counts = ["--kills", "3", "--full-disks", "3", "--damages", "6"]

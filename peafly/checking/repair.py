@@ -96,15 +96,19 @@ def _restore_segment(writer: Writer, found: FoundSegment, names: list[str], repo
     if found.is_intact and not found.listed.deleted and segment.stamp == writer.recipe.stamp:
         writer.add_segment(found.data)
         return
+    is_doubtful = False
     for deletions in found.deletions or [b""]:
         with contextlib.suppress(DamageError):
             live = live_flags(found.listed, segment.document_count, deletions)
             break
     else:
-        live = np.ones(segment.document_count, bool)
+        live, is_doubtful = np.ones(segment.document_count, bool), True
         report.lost.append(f"the deletions from segment {found.listed.id}. Deleted documents may be back until a crawl")
     for document, origin in segment.salvage(np.flatnonzero(live).tolist(), names):
         writer.add((document,), origin.namespace, origin.crawled)
+        if is_doubtful and origin.crawled and not origin.namespace:
+            # It may be an earlier version whose successor is lost. Without a record, it is read again.
+            writer.delete(PAGES if is_url(document.location) else FILES, document.location)
     if not found.is_intact:
         report.repaired.append(f"segment {found.listed.id}, from what is left of its stored text")
 

@@ -17,6 +17,7 @@ from peafly.crawl.sources import Source, save_source
 from peafly.crawl.survey import Plan, Survey
 from peafly.folders.rules import Rules
 from peafly.folders.stamps import size_in
+from peafly.segment.build import SEGMENT_BYTES
 
 if TYPE_CHECKING:
     from peafly.crawl.context import Crawl
@@ -82,17 +83,21 @@ class _Intake:
         writer = self._crawl.writer
         self._crawl.progress(Progress("reading", 0, len(self._plan.jobs)))
         for parts, segments in deliveries:
+            characters = sum(len(document.text) for part in parts for document in part.documents)
             for part in parts:
                 if part.replaces:
                     writer.remove(part.job.path, crawled_only=True)
                 if part.documents:
                     # The writer would take a list for the whole job, and size its batches by that.
                     writer.add(iter(part.documents), crawled=True)
+                    part.documents.clear()
             for segment in segments:
                 writer.add_segment(segment)
             for part in parts:
                 if part.ending:
                     self._close_file(part, part.ending)
+            if characters > SEGMENT_BYTES:
+                writer.flush()  # Building takes several times the size of the text, so a huge one is built alone.
             writer.checkpoint()
 
     def _close_file(self, part: Part, ending: Ending) -> None:

@@ -21,6 +21,7 @@ from peafly.folders.forgotten import Forgotten
 from peafly.folders.paths import lineage
 from peafly.folders.rules import Barred, Exclusion, Rules
 from peafly.folders.secrets import SECRET
+from peafly.formats.unreadable import POD
 
 if TYPE_CHECKING:
     from peafly.store.store import Store, View
@@ -180,6 +181,8 @@ def _why_read(view: View, path: str, record: FileRecord) -> Verdict:
     elif record["strikes"] and cause:
         again = record["retry"]
         remedy = "The next crawl tries it once more." if again else "It failed twice, and is left until it changes."
+    elif cause == POD:
+        remedy = f"To search what it holds: peafly pod import {shlex.quote(path)}"
     elif not indexed:
         remedy = "To let it in, save a copy as text or in another format that peafly reads."
     when = datetime.fromtimestamp(record["read_at"]).astimezone()

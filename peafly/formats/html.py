@@ -18,8 +18,10 @@ from peafly.formats.unreadable import Unreadable, too_large
 
 # The tree takes ten to forty times the memory of the page.
 MAX_HTML_BYTES = 64 * 2**20
-# Parsing takes time in the square of the depth, and a crawler parses small pages without a time limit.
+# Parsing takes time in the square of the depth. A crawler parses small pages without a time limit.
+MAX_FILE_DEPTH = 20_000
 MAX_PAGE_DEPTH = 2000
+_SHORTEST_TAG = len("<ul>")
 _NESTING_TAG = re.compile(rb"(?i)<(/?)(?:div|[uod]l|table|pre|nav|section|article|aside|blockquote)[\s>]")
 _DECLARATION_WITHIN_BYTES = 4096
 _DECLARED_CHARSET = re.compile(rb"""(?i)<(?:meta|\?xml)\s[^>]*?(?:charset|encoding)\s*=\s*["']?([\w-]+)""")
@@ -44,16 +46,14 @@ class Page:
 
 
 def read(content: Content) -> Iterator[Document]:
-    yield _document(_parse(content.data(MAX_HTML_BYTES), content.charset), content.location)
+    yield _document(_parse(content.data(MAX_HTML_BYTES), content.charset, MAX_FILE_DEPTH), content.location)
 
 
 def read_page(data: bytes, location: str, charset: str | None) -> Page:
     """Read a page for a crawler, in one parse. Raises `Unreadable` if it is binary or past a limit."""
     if len(data) > MAX_HTML_BYTES:
         raise too_large(MAX_HTML_BYTES)
-    if _depth_exceeds(data, MAX_PAGE_DEPTH):
-        raise Unreadable("nested too deeply", f"the limit is {MAX_PAGE_DEPTH:,} levels")
-    tree = _parse(data, charset)
+    tree = _parse(data, charset, MAX_PAGE_DEPTH)
 
     def values(selector: str, attribute: str) -> list[str]:
         return [value for node in tree.css(selector) if (value := node.attrs.get(attribute))]
@@ -73,13 +73,15 @@ def read_page(data: bytes, location: str, charset: str | None) -> Page:
 
 
 def _depth_exceeds(data: bytes, limit: int) -> bool:
-    if data.count(b"<") <= limit:
+    if len(data) <= _SHORTEST_TAG * limit or data.count(b"<") <= limit:
         return False
     steps = (-1 if closes else 1 for closes in _NESTING_TAG.findall(data))
     return max(accumulate(steps), default=0) > limit
 
 
-def _parse(data: bytes, charset: str | None) -> LexborHTMLParser:
+def _parse(data: bytes, charset: str | None, max_depth: int) -> LexborHTMLParser:
+    if _depth_exceeds(data, max_depth):
+        raise Unreadable("nested too deeply", f"the limit is {max_depth:,} levels")
     # A server that was never told the encoding says Latin-1 or UTF-8, and the page knows better.
     if charset is None or charset.lower() in ("iso-8859-1", "utf-8"):
         declared = _DECLARED_CHARSET.search(data, 0, _DECLARATION_WITHIN_BYTES)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from peafly.document import Document
 from peafly.formats.content import Content
-from peafly.formats.unreadable import Unreadable
+from peafly.formats.unreadable import POD, Unreadable
 
 
 def refuse(content: Content) -> Iterator[Document]:
-    raise Unreadable("pod", "to search what it holds, use peafly pod import")
+    raise Unreadable(POD)

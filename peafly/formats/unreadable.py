@@ -3,6 +3,7 @@
 from peafly.errors import PeaflyError
 
 PARTLY_READ = "partly read"
+POD = "pod"
 _LOSSES_NAMED = 5
 
 
