@@ -15,13 +15,9 @@ def main() -> None:
 
     from peafly.cli.exits import run
 
-    arguments = sys.argv[1:]
-    status = run(arguments)
-    # Taking the interpreter apart would be a tenth of a search, which has nothing to tidy up.
-    if arguments[:1] == ["search"]:
-        os._exit(status)
-    gc.freeze()
-    sys.exit(status)
+    # Each command closes what it opens. Taking the interpreter apart would be a tenth of a search, and
+    # would wait for a search or a compilation that the user has left behind on the screen.
+    os._exit(run(sys.argv[1:]))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 from enum import IntEnum
 from typing import Any
 
@@ -24,22 +25,21 @@ def run(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         return Status.INTERRUPTED
     except BrokenPipeError:
-        _discard_output()
         return Status.DONE
     except (PeaflyError, OSError, MemoryError) as error:
         from peafly.cli.output import print_line
         from peafly.display.phrases import cause
 
-        try:
-            sys.stdout.flush()
-        except OSError:
-            _discard_output()
-        print_line(cause(error), "red", stderr=True)
+        _flush_what_can_be()
+        with suppress(OSError):
+            print_line(cause(error), "red", stderr=True)
         return Status.ERROR
     except Exception:
         # A bug. Python's own status for it, 1, would read as "nothing found".
         sys.excepthook(*sys.exc_info())
         return Status.ERROR
+    finally:
+        _flush_what_can_be()
     return Status.NEGATIVE if outcome is False else Status.DONE
 
 
@@ -49,6 +49,12 @@ def _prepare_streams() -> None:
         stream: Any = getattr(sys, name) or open(os.devnull, mode)  # noqa: SIM115
         stream.reconfigure(errors="replace")
         setattr(sys, name, stream)
+
+
+def _flush_what_can_be() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
 
 
 def _dispatch(arguments: list[str]) -> object:
@@ -71,8 +77,3 @@ def _dispatch(arguments: list[str]) -> object:
     except typer.TyperException as error:
         where = getattr(getattr(error, "ctx", None), "command_path", name)
         raise InputError(f"{' '.join(error.format_message().split())} (See: {where} --help)") from None
-
-
-def _discard_output() -> None:
-    """Keep Python from failing again when it flushes at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
