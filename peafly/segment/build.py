@@ -83,12 +83,11 @@ def _describe_documents(
     documents: Sequence[Document], origins: Sequence[Origin]
 ) -> tuple[Bytes, I64, dict[str, np.ndarray]]:
     """One buffer with every text, each ended by a newline, and then every record; and the fields in it."""
-    pairs = list(zip(documents, origins, strict=True))
-    all_records = "".join([records.record_of(document, origin.namespace) for document, origin in pairs])
+    all_records = "".join(map(records.record_of, documents, [origin.namespace for origin in origins]))
     text, bounds = lay_out([*(document.text for document in documents), all_records])
     bounds, (records_start, records_end) = bounds[:-1], bounds[-1]
     record_starts, key_hashes, heads = records.split(text, records_start, len(documents))
-    flags = [records.NUMBERINGS.index(document.numbering) | CRAWLED * origin.crawled for document, origin in pairs]
+    numberings = np.array([records.NUMBERINGS.index(document.numbering) for document in documents], np.uint8)
     tie_breaks = np.empty(len(documents), np.uint32)
     write_tie_breaks(text, bounds, key_hashes, tie_breaks)
     arrays: dict[str, np.ndarray] = {
@@ -96,7 +95,7 @@ def _describe_documents(
         "records": text[records_start:records_end].copy(),
         "record_starts": record_starts,
         "key_hashes": key_hashes,
-        "flags": np.array(flags, np.uint8),
+        "flags": numberings | CRAWLED * np.array([origin.crawled for origin in origins], np.uint8),
         "dates": np.array([records.stored_date(document.date) for document in documents], np.int64),
     }
     return text, np.column_stack((heads, bounds)).reshape(-1, 2), arrays
