@@ -26,6 +26,12 @@ def test_an_array_of_the_wrong_kind_never_reaches_a_kernel(wrong):
         checksum_pages(np.zeros(8192, np.uint8), wrong)
 
 
+def test_a_process_that_ran_kernels_ends_without_reading_freed_memory():
+    spoiling = {"PYTHONMALLOC": "malloc", "MALLOC_PERTURB_": "255", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+    program = "import peafly; peafly.Fly.load().hash(['some words'])"
+    assert subprocess.run([sys.executable, "-c", program], env=os.environ | spoiling).returncode == 0
+
+
 def test_a_damaged_or_unwritable_cache_costs_only_time(tmp_path):
     prepare()
     cache = shutil.copytree(os.environ["PEAFLY_CACHE"], tmp_path / "cache")

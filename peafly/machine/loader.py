@@ -26,8 +26,6 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _lock = threading.Lock()
 _loaded: set[str] = set()
-_definitions: list["_MethodDef"] = []
-"""A built-in function points at its definition, and does not keep it alive."""
 
 
 class _MethodDef(ctypes.Structure):
@@ -56,7 +54,8 @@ class Kernel(functools.partial[int]):
         with _lock:
             _load_module(self.module)
             definition = _MethodDef(self.symbol.encode(), _engine().get_function_address(self.symbol), METH_VARARGS)
-        _definitions.append(definition)
+        # Never freed: the function reads it to the last, even while the interpreter is taken apart.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(definition))
         own = (np.ndarray, TypeError, f"{self.symbol} needs contiguous arrays of the types that it declares")
         prototype = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
         entry = prototype(("PyCFunction_NewEx", ctypes.pythonapi))(ctypes.addressof(definition), own, None)
