@@ -14,7 +14,6 @@ from peafly.kernels.heap import offer, sort_heap
 from peafly.kernels.packing import HALF
 from peafly.kernels.postings import (
     BLOCK_LENGTH,
-    CODES_AT,
     CURSOR,
     LENGTH,
     SEEK_COST,
@@ -41,7 +40,6 @@ from peafly.kernels.sections import (
     PASSAGE_LENGTHS,
     PASSAGE_POSITIONS,
     Segments,
-    count_set,
     fields_of,
     segment_count,
     tie_break,
@@ -49,7 +47,16 @@ from peafly.kernels.sections import (
     u32_column,
 )
 from peafly.machine.loader import kernel
-from peafly.machine.primitives import lane_mask, load_lanes, popcount, prefetch, splat, store_lanes, trailing_zeros
+from peafly.machine.primitives import (
+    lane_mask,
+    lane_max,
+    load_lanes,
+    popcount,
+    prefetch,
+    splat,
+    store_lanes,
+    trailing_zeros,
+)
 
 IMPACT_UNITS = 4096
 """A saturated count, as an integer."""
@@ -58,7 +65,8 @@ WEIGHT_UNITS = 1 << 17
 CODES, CLASSES = 32, 256
 BOUND_SHIFT = 14
 """Bounds are scores less so many bits, rounded up, so that they fit 16."""
-SHORT_LIST = 256
+SAMPLING = 7
+SHORT_LIST = 128
 """Adding so few postings costs less than finding out whether they are needed."""
 
 
@@ -154,8 +162,6 @@ def add_bounds(data: Bytes, cursor: I64, classes: Bytes, impacts: I16, weight: i
     documents = block_documents(cursor)
     for block in range(block_count(cursor[LENGTH])):
         enter_block(data, cursor, block)
-        prefetch(data, (cursor[CODES_AT] >> 3) + 320)
-        prefetch(data, (cursor[CODES_AT] >> 3) + 384)
         unpack_codes(data, cursor, CODES - 1, CLASSES, codes)
         for place in range(cursor[BLOCK_LENGTH]):
             document = documents[place]
@@ -168,12 +174,27 @@ def reaching(bounds: U16, first: int, needed: int) -> int:
     return lane_mask(low > needed - 1) | lane_mask(high > needed - 1) << HALF
 
 
-def count_contenders(bounds: U16, allowed: Bits, documents: int, needed: int) -> int:
-    if needed <= 0:
-        return count_set(allowed, documents)
+def estimate_contenders(bounds: U16, allowed: Bits, documents: int, needed: int) -> int:
     count = 0
-    for first in range(0, documents, 64):
-        count += popcount(reaching(bounds, first, needed) & allowed[first >> 6])
+    for first in range(0, documents, 64 * SAMPLING):
+        count += popcount(allowed[first >> 6] & (reaching(bounds, first, needed) if needed > 0 else -1))
+    return count * SAMPLING
+
+
+def list_contenders(bounds: U16, allowed: Bits, documents: int, needed: int, contenders: U16) -> int:
+    """Lists the allowed documents whose bound reaches `needed`, and counts them."""
+    count = 0
+    for group in range(0, documents, 128):
+        one = lane_max(load_lanes(bounds, group), load_lanes(bounds, group + 32))
+        other = lane_max(load_lanes(bounds, group + 64), load_lanes(bounds, group + 96))
+        if needed > 0 and not lane_mask(lane_max(one, other) > needed - 1):
+            continue
+        for first in range(group, group + 128, 64):
+            near = allowed[first >> 6] & (reaching(bounds, first, needed) if needed > 0 else -1)
+            while near:
+                contenders[count] = first + trailing_zeros(near)
+                near &= near - 1
+                count += 1
     return count
 
 
@@ -197,13 +218,21 @@ def sum_rests(data: Bytes, terms: Terms, model: Model, order: I64, rests: I64) -
 
 @kernel
 def rank_documents(
-    index: Segments, allowed: Bits, terms: Terms, model: Model, order: I64, rests: I64, bounds: U16, heap: I64
+    index: Segments,
+    allowed: Bits,
+    terms: Terms,
+    model: Model,
+    order: I64,
+    rests: I64,
+    bounds: U16,
+    contenders: U16,
+    heap: I64,
 ) -> int:
     """Leaves the allowed documents of highest score in the heap, sorted, and counts them.
 
     A rank is `score << 32 | tie break`. `order` lists the terms heaviest first. `bounds` is zeros, and is left so.
     """
-    data, count, codes = index.data, len(order), bounds[MOST_DOCUMENTS:]
+    data, count = index.data, len(order)
     floor = 1
     for segment in range(segment_count(index)):
         fields, mask = fields_of(index, segment), allowed[segment << DOCUMENT_BITS - 6 :]
@@ -218,39 +247,32 @@ def rank_documents(
             term = order[added]
             cursor = terms.cursors[term * CURSOR :]
             if cursor[LENGTH] > SHORT_LIST:
-                contenders = count_contenders(bounds, mask, documents, floor - rests[added])
-                if contenders * SEEK_COST < cursor[LENGTH]:
+                seeks = estimate_contenders(bounds, mask, documents, floor - rests[added])
+                if seeks * SEEK_COST < cursor[LENGTH]:
                     break
-            add_bounds(data, cursor, classes, model.impacts, terms.weights[term], codes, bounds)
+            add_bounds(data, cursor, classes, model.impacts, terms.weights[term], contenders, bounds)
             postings += cursor[LENGTH]
             added += 1
         open_terms(index, segment, terms)
-        for first in range(0, documents, 64):
-            near = mask[first >> 6]
-            if floor > rests[added]:
-                near &= reaching(bounds, first, floor - rests[added])
-            while near:
-                document = first + trailing_zeros(near)
-                near &= near - 1
-                bound, place = bounds[document], added
-                while place < count and bound + rests[place] >= floor:
-                    cursor = terms.cursors[order[place] * CURSOR :]
-                    if seek(data, cursor, document) == document:
-                        code = min(read_posting(data, cursor), CODES - 1)
-                        bound += bound_of(
-                            terms.weights[order[place]], model.impacts[code * CLASSES + classes[document]]
-                        )
-                    place += 1
-                if bound >= floor:
-                    whole, best = score_document(index, fields, document, terms, model)
-                    score = int(whole + model.passage_share * (terms.passage_scores[2 * best] - whole))
-                    if max(score, 1) >= heap[0] >> 32:
-                        rank = max(score, 1) << 32 | tie_break(index, fields, document)
-                        offer(heap, rank, segment << DOCUMENT_BITS | document)
-                        floor = max(heap[0] >> 32 + BOUND_SHIFT, 1)
-            if postings:
-                store_lanes(bounds, first, splat(0, np.uint16))
-                store_lanes(bounds, first + HALF, splat(0, np.uint16))
+        for at in range(list_contenders(bounds, mask, documents, floor - rests[added], contenders)):
+            document = contenders[at]
+            bound, place = bounds[document], added
+            while place < count and bound + rests[place] >= floor:
+                term = order[place]
+                cursor = terms.cursors[term * CURSOR :]
+                if seek(data, cursor, document) == document:
+                    code = min(read_posting(data, cursor), CODES - 1)
+                    bound += bound_of(terms.weights[term], model.impacts[code * CLASSES + classes[document]])
+                place += 1
+            if bound >= floor:
+                whole, best = score_document(index, fields, document, terms, model)
+                score = max(int(whole + model.passage_share * (terms.passage_scores[2 * best] - whole)), 1)
+                if score >= heap[0] >> 32:
+                    offer(heap, score << 32 | tie_break(index, fields, document), segment << DOCUMENT_BITS | document)
+                    floor = max(heap[0] >> 32 + BOUND_SHIFT, 1)
+        for first in range(0, documents if postings else 0, 64):
+            store_lanes(bounds, first, splat(0, np.uint16))
+            store_lanes(bounds, first + HALF, splat(0, np.uint16))
     return sort_heap(heap)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from peafly.arrays import I32, Bytes
 from peafly.kernels.hashing import load_eight
-from peafly.machine.primitives import Lanes, lane_mask, lanes_where, load_lanes, shift_right, view
+from peafly.machine.primitives import Lanes, lane_mask, lanes_where, load_lanes, shift_right, splat, view
 
 HALF = 32
 """Of a plane. Unpacked to 16 bits, so many numbers fill a vector."""
@@ -61,6 +61,16 @@ def read_plane(data: Bytes, at: int) -> int:
     return shift_right(load_eight(data, at >> 3), at & 7) | data[(at >> 3) + 8] << 56 << 8 - (at & 7)
 
 
-def add_plane(low: Lanes, high: Lanes, plane: int, bits: int) -> tuple[Lanes, Lanes]:
-    """Sets `bits` in each of 64 lanes that the plane has a bit for."""
-    return low | lanes_where(plane, np.uint16) & bits, high | lanes_where(plane >> HALF, np.uint16) & bits
+def unpack_planes(data: Bytes, at: int, count: int, planes: int) -> tuple[Lanes, Lanes]:
+    """The low 16 bits of `count` numbers from bit `at`, in two vectors. Planes of 64 start on a byte."""
+    low = high = splat(0, np.uint16)
+    if count == 2 * HALF:
+        halves = view(data, at >> 3, np.uint32)
+        for half in range(2 * planes - 2, -2, -2):
+            low = low + low - lanes_where(halves[half], np.uint16)
+            high = high + high - lanes_where(halves[half + 1], np.uint16)
+        return low, high
+    for plane in range(planes - 1, -1, -1):
+        bits = read_plane(data, at + plane * count)
+        low, high = low + low - lanes_where(bits, np.uint16), high + high - lanes_where(bits >> HALF, np.uint16)
+    return low, high

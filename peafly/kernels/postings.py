@@ -14,15 +14,15 @@ A block has up to 64 documents. The head is the title and the file name. A posti
 import numpy as np
 
 from peafly.arrays import I32, I64, U16, Bytes
-from peafly.kernels.packing import HALF, add_plane, read_bits, read_plane, read_varint, write_bits, write_planes
+from peafly.kernels.packing import HALF, read_bits, read_plane, read_varint, unpack_planes, write_bits, write_planes
 from peafly.kernels.sections import MOST_DOCUMENTS
 from peafly.machine.primitives import (
     bit_length,
     lane_mask,
     load_lanes,
     popcount,
+    prefetch,
     running_sums,
-    splat,
     store_lanes,
     trailing_zeros,
     view,
@@ -31,7 +31,7 @@ from peafly.machine.primitives import (
 BLOCK = 64
 LASTS, WIDTHS, FIRST_PLANES, FIRST_POSITIONS, TABLE_BYTES = 0, 2, 4, 6, 10
 """Times the blocks, where each table starts and where they all end."""
-SEEK_COST = 16
+SEEK_COST = 40
 """Seeking one document in a list costs about as much as reading this many postings in a row."""
 END = MOST_DOCUMENTS
 MOST_FORMS = 0xFFFF
@@ -200,10 +200,11 @@ def enter_block(data: Bytes, cursor: I64, block: int) -> None:
         widths = view(data, tables + WIDTHS * blocks, np.uint16)[block]
         at += 8 * TABLE_BYTES * blocks + 64 * view(data, tables + FIRST_PLANES * blocks, np.uint16)[block]
         previous = view(data, tables, np.uint16)[block - 1] if block else -1
-    low = high = splat(0, np.uint16)
-    for plane in range(unpack_widths(widths)[0]):
-        low, high = add_plane(low, high, read_plane(data, at), 1 << plane)
-        at += count
+    gap_bits = unpack_widths(widths)[0]
+    low, high = unpack_planes(data, at, count, gap_bits)
+    at += gap_bits * count
+    prefetch(data, (at >> 3) + 320)
+    prefetch(data, (at >> 3) + 384)
     documents = block_documents(cursor)
     store_lanes(documents, 0, running_sums(low + 1) + previous)
     store_lanes(documents, HALF, running_sums(high + 1) + documents[HALF - 1])
@@ -213,13 +214,11 @@ def enter_block(data: Bytes, cursor: I64, block: int) -> None:
 def unpack_codes(data: Bytes, cursor: I64, ceiling: int, scale: int, codes: U16) -> None:
     """The codes of the cursor's block, times `scale`. Higher ones become `ceiling`, which is all ones."""
     _, head_bits, count_bits, _ = unpack_widths(cursor[BLOCK_WIDTHS])
-    low = high = splat(0, np.uint16)
-    at = cursor[CODES_AT]
-    for plane in range(1 - head_bits, count_bits + 1):
-        low, high = add_plane(low, high, read_plane(data, at), min(1 << plane, ceiling) * scale)
-        at += cursor[BLOCK_LENGTH]
-    store_lanes(codes, 0, low)
-    store_lanes(codes, HALF, high)
+    low, high = unpack_planes(data, cursor[CODES_AT], cursor[BLOCK_LENGTH], head_bits + count_bits)
+    overflow = -(count_bits > 15)
+    low, high = low << 1 - head_bits | overflow, high << 1 - head_bits | overflow
+    store_lanes(codes, 0, ((low | (low > ceiling)) & ceiling) * scale)
+    store_lanes(codes, HALF, ((high | (high > ceiling)) & ceiling) * scale)
 
 
 def seek(data: Bytes, cursor: I64, target: int) -> int:
@@ -259,6 +258,7 @@ def read_posting(data: Bytes, cursor: I64) -> int:
         at = 8 * (cursor[TABLES] + firsts[cursor[BLOCK_NUMBER]])
     cursor[POSITION_BITS] = position_bits + cursor[FORM_BITS]
     cursor[CODE], cursor[POSITIONS_AT] = code, at + passed * cursor[POSITION_BITS]
+    prefetch(data, (cursor[POSITIONS_AT] >> 3) + 256)
     return code
 
 

@@ -8,11 +8,12 @@ import numpy as np
 from peafly.arrays import I64, Bits, padded
 from peafly.kernels import completing, forms
 from peafly.kernels.exact import mark_sequence
-from peafly.kernels.postings import ANY_FORM, CURSOR
+from peafly.kernels.postings import ANY_FORM
 from peafly.kernels.words import word_end, word_start
 from peafly.query.syntax import Filter, Node, Not, Operation, Text, leaves
 from peafly.query.words import Word, query_words, scan, sequence
 from peafly.search.terms import look_up
+from peafly.search.workspace import workspace
 from peafly.store.snapshot import Snapshot
 from peafly.text.batch import decode, encode
 from peafly.text.folding import fold
@@ -119,7 +120,7 @@ class Matcher:
         """The documents with each (term, form, offset) of a sequence."""
         entries, frequencies, _ = look_up(self.snapshot, [word[0] for word in wanted])
         sought = [(place, *wanted[place][1:]) for place in sorted(range(len(wanted)), key=frequencies.__getitem__)]
-        cursors, marks = np.empty(CURSOR * len(wanted), np.int64), np.zeros(len(within), np.uint64)
+        cursors, marks = workspace.cursors(len(wanted)), np.zeros(len(within), np.uint64)
         mark_sequence(self.snapshot.arrays, within, entries, np.array(sought, np.int64), in_title, cursors, marks)
         return marks
 
@@ -137,7 +138,7 @@ class Matcher:
     def _complete(self, prefix: str, marks: Bits) -> None:
         # Wherever vacuum_cost begins with a plain prefix, its first part does too.
         key = bytes([forms.COMPOUND if "." in prefix or "_" in prefix else forms.PLAIN]) + prefix.encode()
-        form, cursor = np.empty(forms.FORM_ROOM, np.uint8), np.empty(CURSOR, np.int64)
+        form, cursor = np.empty(forms.FORM_ROOM, np.uint8), workspace.cursors(1)
         heap, room, count = np.zeros((COMPLETIONS, 2), np.int64), USUAL_TERMS, completing.FULL
         while count == completing.FULL:
             table, rows = np.zeros((2 * room, completing.ROW), np.int64), np.zeros(room, np.int64)

@@ -1,7 +1,6 @@
 """The terms of a query in one snapshot: their weights, and the documents that score highest by BM25."""
 
 import math
-import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +8,8 @@ import numpy as np
 from peafly.arrays import F64, I64, Bits
 from peafly.kernels import bm25
 from peafly.kernels.dictionary import find_terms
-from peafly.kernels.postings import BLOCK, CURSOR
-from peafly.kernels.sections import MOST_DOCUMENTS, copy_tie_breaks
+from peafly.kernels.sections import copy_tie_breaks
+from peafly.search.workspace import workspace
 from peafly.segment.lengths import LEAST_LENGTHS, LEAST_PASSAGE_LENGTHS
 from peafly.store.snapshot import Snapshot
 
@@ -20,8 +19,6 @@ TITLE_BOOST = 1.0
 """A word in the title or file name counts as this many more occurrences, however long the document."""
 PASSAGE_SHARE = 0.5
 """The best passage's share of a score. The whole document has the rest."""
-
-_per_thread = threading.local()
 
 
 @dataclass(slots=True)
@@ -68,8 +65,7 @@ def _model(snapshot: Snapshot) -> tuple[bm25.Model, int]:
 def look_up(snapshot: Snapshot, hashes: list[int] | I64) -> tuple[I64, list[int], list[int]]:
     """Each term's entry in each segment, how many documents hold it, and how often it occurs."""
     entries, frequencies = np.empty((len(snapshot.placed), len(hashes)), np.int64), np.empty((2, len(hashes)), np.int64)
-    cursor = np.empty(CURSOR, np.int64)
-    find_terms(snapshot.arrays, snapshot.live, np.array(hashes, np.int64), cursor, entries, frequencies)
+    find_terms(snapshot.arrays, snapshot.live, np.array(hashes, np.int64), workspace.cursors(1), entries, frequencies)
     return entries, *frequencies.tolist()
 
 
@@ -116,18 +112,24 @@ class Terms:
         self.arrays = bm25.Terms(
             entries,
             np.array([int(weight * per_weight) + 1 for weight in self.weights], np.int64),
-            np.empty(CURSOR * len(factors), np.int64),
+            workspace.cursors(len(factors)),
             np.empty(2 * longest, np.float64),
         )
 
     def best(self, allowed: Bits, count: int) -> tuple[I64, F64]:
         """The allowed documents of highest score, best first, and their scores."""
-        if not hasattr(_per_thread, "bounds"):
-            _per_thread.bounds = np.zeros(MOST_DOCUMENTS + BLOCK, np.uint16)
         heap, order = np.zeros((count, 2), np.int64), (-self.arrays.weights).argsort()
         rests = np.empty(len(order) + 1, np.int64)
         found = bm25.rank_documents(
-            self.snapshot.arrays, allowed, self.arrays, self._model, order, rests, _per_thread.bounds, heap
+            self.snapshot.arrays,
+            allowed,
+            self.arrays,
+            self._model,
+            order,
+            rests,
+            workspace.bounds,
+            workspace.contenders,
+            heap,
         )
         return heap[:found, 1].copy(), (heap[:found, 0] >> 32) * self._score_unit
 
