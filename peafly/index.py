@@ -84,7 +84,7 @@ class Index:
             raise InputError("search_many takes a list of queries. For one query, use search.")
         options = searching.Options(limit, mode, passages=0, literal=literal)
         with self.store.read() as view:
-            return [searching.search(view, query, options) if query.strip() else Results() for query in queries]
+            return searching.search_many(view, queries, options)
 
     def similar(
         self,

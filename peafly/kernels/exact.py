@@ -13,12 +13,12 @@ from peafly.kernels.postings import (
     block_documents,
     count_of,
     enter_block,
-    first_from,
     is_wanted_form,
     open_list,
     position_at,
     read_posting,
     seek,
+    stands_at,
     want_form,
     wants_all_forms,
 )
@@ -77,17 +77,9 @@ def stand_in_sequence(data: Bytes, cursors: I64, sought: I64, before: int) -> bo
     for word in range(count):
         read_posting(data, cursors[word * CURSOR :])
     for number in range(count_of(cursors[CODE])):
-        origin = position_at(data, cursors, number) - sought[OFFSET]
-        word = 0
+        origin, word = position_at(data, cursors, number) - sought[OFFSET], 0
         while word < count and origin + sought[word * SOUGHT + OFFSET] < before:
-            cursor, position = cursors[word * CURSOR :], origin + sought[word * SOUGHT + OFFSET]
-            at = first_from(data, cursor, position) if word else number
-            # Several forms of one stem can share a position, as in runRuns.
-            while at < count_of(cursor[CODE]) and position_at(data, cursor, at) == position:
-                if is_wanted_form(data, cursor, at):
-                    break
-                at += 1
-            if at == count_of(cursor[CODE]) or position_at(data, cursor, at) != position:
+            if not stands_at(data, cursors[word * CURSOR :], origin + sought[word * SOUGHT + OFFSET]):
                 break
             word += 1
         if word == count:

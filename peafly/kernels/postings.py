@@ -41,11 +41,11 @@ OCCURRENCE_DOCUMENT, OCCURRENCE_POSITION, OCCURRENCE_HEAD = 48, 17, 16
 (
     TABLES, LENGTH, FORMS_AT, FORM_COUNT, FORM_BITS, LOWEST_FORM, HIGHEST_FORM,
     BLOCK_NUMBER, BLOCK_LENGTH, BLOCK_WIDTHS, CODES_AT,
-    PLACE, DOCUMENT, CODE, POSITIONS_AT, POSITION_BITS,
-    UNPACKED,
+    PLACE, DOCUMENT, CODE, POSITIONS_AT, POSITION_BITS, PASSED,
 ) = range(17)  # fmt: skip
+UNPACKED = 24
 CURSOR = UNPACKED + BLOCK // 4
-"""A cursor is this many integers: the fields above, and then the documents of its block."""
+"""A cursor is this many integers: the fields above, and on cache lines of their own the documents of its block."""
 
 
 def list_length(entry: int) -> int:
@@ -256,7 +256,7 @@ def read_posting(data: Bytes, cursor: I64) -> int:
     if blocks > 1:
         firsts = view(data, cursor[TABLES] + FIRST_POSITIONS * blocks, np.uint32)
         at = 8 * (cursor[TABLES] + firsts[cursor[BLOCK_NUMBER]])
-    cursor[POSITION_BITS] = position_bits + cursor[FORM_BITS]
+    cursor[POSITION_BITS], cursor[PASSED] = position_bits + cursor[FORM_BITS], 0
     cursor[CODE], cursor[POSITIONS_AT] = code, at + passed * cursor[POSITION_BITS]
     prefetch(data, (cursor[POSITIONS_AT] >> 3) + 256)
     return code
@@ -274,6 +274,17 @@ def position_at(data: Bytes, cursor: I64, number: int) -> int:
 def is_wanted_form(data: Bytes, cursor: I64, number: int) -> bool:
     form = occurrence_at(data, cursor, number) & (1 << cursor[FORM_BITS]) - 1
     return cursor[LOWEST_FORM] <= form <= cursor[HIGHEST_FORM]
+
+
+def stands_at(data: Bytes, cursor: I64, position: int) -> bool:
+    """Whether a wanted form stands there. The positions that one posting is asked for must not descend."""
+    for number in range(cursor[PASSED], count_of(cursor[CODE])):
+        cursor[PASSED] = number
+        found = position_at(data, cursor, number)
+        # Several forms of one stem can share a position, as in runRuns.
+        if found > position or (found == position and is_wanted_form(data, cursor, number)):
+            return found == position
+    return False
 
 
 def first_from(data: Bytes, cursor: I64, position: int) -> int:

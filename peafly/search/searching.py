@@ -1,7 +1,8 @@
 """One search, from the query's text to its hits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse, islice
 
 import numpy as np
 
@@ -23,6 +24,7 @@ MODES, SORTS = ("hybrid", "words", "fly"), ("score", "date")
 LONGEST_QUERY = 10_000
 MOST_CONDITIONS = 256
 MOST_MEANINGS = 16
+QUERIES_AT_ONCE = 32
 
 
 @dataclass(slots=True)
@@ -93,50 +95,82 @@ def _as_operands(tree: Operation, texts: list[Text]) -> list[Text]:
     return [Text("must", text.text) if text in operands else text for text in texts]
 
 
+class Search:
+    """Understands a query and applies its conditions. Then come `rank` and `results`."""
+
+    def __init__(self, view: View, query: str, options: Options) -> None:
+        self._view, self._options = view, options
+        self._tree, texts = understand(query, options.literal)
+        snapshot = searchable(view)
+        self._allowed, self._limit = (
+            allowed_within(snapshot, options.within),
+            min(options.limit, snapshot.document_count),
+        )
+        self._matcher = Matcher(snapshot, view.manifest.language, self._allowed)
+        self._is_logic = self._is_listing = False
+        self._exclusions: list[str] = []
+        if conditions := tuple(filterfalse(is_plain, self._tree.operands)):
+            required = Operation("AND", conditions)
+            self._allowed, texts = self._matcher.matching(required, self._allowed), _as_operands(self._tree, texts)
+            self._exclusions, self._is_logic = exclusions(required), has_meaning(required)
+            # Then whatever meets the conditions is a hit, even if it scores nothing.
+            self._is_listing = not self._is_logic and (
+                len(conditions) == len(self._tree.operands) or asks_for_text(required)
+            )
+        self._wording = Wording(self._matcher, texts, options.typing and not query[-1].isspace())
+        self._ranker = None
+        if options.mode != "words" or self._is_logic:
+            only_meaning = options.mode == "fly" and not self._is_logic
+            self._ranker = Ranker(self._wording.terms, self._wording.words, view.fly, only_meaning)
+
+    def rank(self) -> Scores:
+        scores = self._best()
+        if self._is_listing and len(scores.documents) < self._limit:
+            return _filled(self._matcher.snapshot, scores, self._allowed, self._limit)
+        return scores
+
+    def _best(self) -> Scores:
+        options, allowed, limit, ranker = self._options, self._allowed, self._limit, self._ranker
+        terms, snapshot = self._wording.terms, self._matcher.snapshot
+        if ranker and self._is_logic:
+            from peafly.search.logic import score_logic
+
+            scores = score_logic(self._matcher, self._tree, ranker, self._view.fly, allowed, limit)
+            return best_of(snapshot, scores, limit, options.sort)
+        if options.sort == "date" and options.mode != "fly":
+            matching = numbers_in(allowed if self._is_listing else self._matcher.with_any(terms.hashes, allowed))
+            documents = np.sort(matching[newest(snapshot, matching, limit)])
+            scores = ranker.score(documents) if ranker else _by_words(terms, documents)
+            return _chosen(scores, newest(snapshot, documents, limit))
+        if ranker:
+            return best_of(snapshot, ranker.score(ranker.candidates(allowed, limit)), limit, options.sort)
+        documents, total = terms.best(allowed, limit)
+        if options.explain:
+            return _chosen(_by_words(terms, np.sort(documents)), documents.argsort().argsort())
+        return Scores(documents, total, {}, None)
+
+    def results(self, scores: Scores) -> Results:
+        wording = self._wording
+        results = present(scores, wording.terms, wording, self._ranker.meaning if self._ranker else None, self._options)
+        results.corrections, results.exclusions = wording.corrections, self._exclusions
+        return results
+
+
 def search(view: View, query: str, options: Options) -> Results:
     if not query.strip():
         raise InputError("The query is empty. Give some words to search for, as in: peafly search tax return")
-    tree, texts = understand(query, options.literal)
-    snapshot = searchable(view)
-    allowed, limit = allowed_within(snapshot, options.within), min(options.limit, snapshot.document_count)
-    matcher = Matcher(snapshot, view.manifest.language, allowed)
-    required = Operation("AND", tuple(node for node in tree.operands if not is_plain(node)))
-    is_logic, is_listing, excluded = False, False, []
-    if required.operands:
-        excluded = exclusions(required)
-        allowed, texts = matcher.matching(required, allowed), _as_operands(tree, texts)
-        is_logic = has_meaning(required)
-        # Then whatever meets the conditions is a hit, even if it scores nothing.
-        is_listing = not is_logic and (asks_for_text(required) or len(required.operands) == len(tree.operands))
-    wording = Wording(matcher, texts, options.typing and not query[-1].isspace())
-    terms, ranker = wording.terms, None
+    one = Search(view, query, options)
+    return one.results(one.rank())
 
-    if options.mode != "words" or is_logic:
-        ranker = Ranker(terms, wording.words, view.fly, only_meaning=options.mode == "fly" and not is_logic)
-    if options.sort == "date" and not is_logic and options.mode != "fly":
-        matching = numbers_in(allowed if is_listing else matcher.with_any(terms.hashes, allowed))
-        documents = np.sort(matching[newest(snapshot, matching, limit)])
-        scores = ranker.score(documents) if ranker else _by_words(terms, documents)
-        scores = _chosen(scores, newest(snapshot, documents, limit))
-    elif ranker:
-        if is_logic:
-            from peafly.search.logic import score_logic
 
-            scores = score_logic(matcher, tree, ranker, view.fly, allowed, limit)
-        else:
-            scores = ranker.score(ranker.candidates(allowed, limit))
-        scores = best_of(snapshot, scores, limit, options.sort)
-    else:
-        documents, total = terms.best(allowed, limit)
-        scores = Scores(documents, total, {}, None)
-        if options.explain:
-            scores = _chosen(_by_words(terms, np.sort(documents)), documents.argsort().argsort())
-    if is_listing and len(scores.documents) < limit:
-        scores = _filled(snapshot, scores, allowed, limit)
-
-    results = present(scores, terms, wording, ranker.meaning if ranker else None, options)
-    results.corrections, results.exclusions = wording.corrections, excluded
-    return results
+def search_many(view: View, queries: Iterable[str], options: Options) -> list[Results]:
+    """Takes each step for many queries at once, since ranking drives the other steps' code out of the caches."""
+    answers, waiting = [], iter(queries)
+    while some := list(islice(waiting, QUERIES_AT_ONCE)):
+        searches = [Search(view, query, options) for query in some if query.strip()]
+        found = map(Search.results, searches, [one.rank() for one in searches])
+        answers += [next(found) if query.strip() else Results() for query in some]
+    return answers
 
 
 def present(
