@@ -173,9 +173,9 @@ def word_layer(stems, seeds):
     """Feature 2w is word w on the left of a pair, which only W sees. 2w + 1 is that word on the right."""
     weights = np.zeros((2, 2 * len(stems), sketch.SKETCH_BITS))
     for side in (0, 1):
-        mixed = (seeds[side] ^ stems.view(np.uint64)[:, None]) * np.uint64(hashing.MULTIPLIER % 2**64)
-        mixed = (mixed ^ mixed >> 32) * np.uint64(hashing.SECOND_MULTIPLIER % 2**64)
-        weights[side, side::2] = signs(mixed ^ mixed >> 29)
+        mixed = (seeds[side] ^ stems.view(np.uint64)[:, None]).view(np.uint32) * np.uint32(hashing.MULTIPLIER % 2**32)
+        mixed = (mixed ^ mixed >> 16) * np.uint32(hashing.SECOND_MULTIPLIER % 2**32)
+        weights[side, side::2] = signs(mixed ^ mixed >> 15)
     return Layer(weights[0].T, weights[1].T)
 
 

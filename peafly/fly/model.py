@@ -188,21 +188,23 @@ class Fly:
         first_pieces, pieces = encode_bare_words(words, self.piece_table)
         count = len(words)
         tokens, stretch = np.arange(1, 2 * count, 2, dtype=np.uint32), np.array([0, 0, 0, count], np.int64)
-        texts = Texts(tokens, stretch, first_pieces, pieces, np.ones(count, np.int64), np.array(weights, np.float32))
+        texts = Texts(tokens, stretch, first_pieces, pieces, np.zeros(count, np.int64), np.array(weights, np.float32))
         activations = np.empty(self.cells, np.int16)
         own_hash = self._run(texts, activations).view(np.uint64)
-        bounds, lines, starts = first_pieces.tolist(), self.arrays["pieces"], self._piece_starts
+        # Memoryviews are quicker to index than arrays.
+        lines, taught = self.arrays["pieces"].data, self.arrays["taught"].data
+        spelled, starts = pieces.data, self._piece_starts
         openings = [
-            lines[starts[piece] + 1 : starts[piece + 1] - 1].tobytes().decode(errors="replace")
-            if start < end and self.arrays["taught"][piece := int(pieces[end - 1])]
+            str(lines[starts[piece] + 1 : starts[piece + 1] - 1], "utf-8", "replace")
+            if start < end and taught[piece := spelled[end - 1]]
             else ""
-            for start, end in pairwise(bounds)
+            for start, end in pairwise(first_pieces.tolist())
         ]
         return Response(activations.astype(np.float32), own_hash, openings)
 
     @functools.cached_property
-    def _piece_starts(self) -> I64:
-        return np.append(0, np.flatnonzero(self.arrays["pieces"] == NEWLINE) + 1)
+    def _piece_starts(self) -> memoryview:
+        return np.append(0, np.flatnonzero(self.arrays["pieces"] == NEWLINE) + 1).data
 
     def _run(self, texts: Texts, activations: I16) -> Bytes:
         if not hasattr(self._per_thread, "space"):

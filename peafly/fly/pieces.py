@@ -1,6 +1,7 @@
 """A sentencepiece vocabulary, as the kernels use it."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -30,18 +31,20 @@ def piece_table(lines: Bytes, log_probs: F32) -> PieceTable:
 
 def encode_batch(batch: Batch, table: PieceTable) -> tuple[U32, U16]:
     """Where each word's pieces start, and the pieces, last first. Only words that take a position have any."""
-    return _encode(batch.forms, batch.form_starts, batch.form_ends, batch.positioned, table)
+    longest = int((batch.form_ends - batch.form_starts).max(initial=0))
+    return _encode(batch.forms, batch.form_starts, batch.form_ends, longest, batch.positioned, table)
 
 
 def encode_bare_words(words: Sequence[str], table: PieceTable) -> tuple[U32, U16]:
-    lines = np.frombuffer("\n".join(("", *words, "")).encode(), np.uint8)
-    newlines = (lines == NEWLINE).nonzero()[0].astype(np.uint32)
-    return _encode(lines, newlines[:-1] + 1, newlines[1:], np.ones(len(words), np.uint8), table)
+    encoded = [word.encode() for word in words]
+    lines = b"\n".join((b"", *encoded))
+    ends = list(accumulate([len(word) + 1 for word in encoded], initial=0))
+    starts, wanted = np.array([end + 1 for end in ends[:-1]], np.uint32), np.frombuffer(b"\1" * len(words), np.uint8)
+    return _encode(np.frombuffer(lines, np.uint8), starts, np.array(ends[1:], np.uint32), len(lines), wanted, table)
 
 
-def _encode(forms: Bytes, starts: U32, ends: U32, wanted: Bytes, table: PieceTable) -> tuple[U32, U16]:
-    longest = int((ends - starts).max(initial=0)) + 2
+def _encode(forms: Bytes, starts: U32, ends: U32, longest: int, wanted: Bytes, table: PieceTable) -> tuple[U32, U16]:
     first_pieces, pieces = np.empty(len(starts) + 1, np.uint32), np.empty(len(forms) + OVERREAD, np.uint16)
-    scores, steps = np.empty(longest, np.float32), np.empty(longest, np.int64)
+    scores, steps = np.empty(longest + 2, np.float32), np.empty(longest + 2, np.int64)
     encode_words(forms, starts, ends, wanted, table, scores, steps, first_pieces, pieces)
     return first_pieces, pieces

@@ -4,19 +4,28 @@ A word has a left and a right feature, each 512 values of ±1 drawn from its ste
 stands for -1, so the bilinear layer's product of two features is their XOR.
 """
 
+import numpy as np
+
 from peafly.arrays import I64, U32, Bits
 from peafly.kernels.counting import VECTOR_WORDS, at_least, count_rows, plane_words
-from peafly.kernels.hashing import mix_lanes
+from peafly.kernels.hashing import MULTIPLIER, SECOND_MULTIPLIER
 from peafly.machine.loader import brief_kernel, kernel
-from peafly.machine.primitives import Lanes, load_lanes, popcount, store_lanes
+from peafly.machine.primitives import Lanes, as_lanes, load_lanes, popcount, store_lanes
 
 SKETCH_WORDS = VECTOR_WORDS
 SKETCH_BITS = 64 * SKETCH_WORDS
 
 
+def feature(stem: int, seeds: Lanes) -> Lanes:
+    """Mixes in lanes of 32 bits: few processors multiply wider ones in one step."""
+    halves = as_lanes(seeds ^ stem, np.uint32) * MULTIPLIER
+    halves = (halves ^ halves >> 16) * SECOND_MULTIPLIER
+    return as_lanes(halves ^ halves >> 15, np.uint64)
+
+
 def pair_vector(left: int, right: int, seeds: Bits) -> Lanes:
     """`seeds` has a vector for left features, then one for right features."""
-    return mix_lanes(load_lanes(seeds, 0) ^ left) ^ mix_lanes(load_lanes(seeds, VECTOR_WORDS) ^ right)
+    return feature(left, load_lanes(seeds, 0)) ^ feature(right, load_lanes(seeds, VECTOR_WORDS))
 
 
 @kernel

@@ -20,6 +20,8 @@ BUILDING_BYTES = 3 * SEGMENT_BYTES
 CRAWLING_BYTES = SEGMENT_BYTES
 """The same in a crawl, whose readers need memory too."""
 FIRST_BATCH_BYTES = 4 * 2**20
+LONE_BATCH_BYTES = 2**16
+"""So little is built sooner than a thread is started for it."""
 MOST_RECORDS = 20_000
 MOST_WAITING_SECONDS = 20
 """A slow crawl commits this often, so that its work is searchable and outlasts a kill."""
@@ -124,8 +126,17 @@ class Pipeline:
                 raise
 
     def flush(self) -> None:
+        if self.documents and not self._building and self._bytes < LONE_BATCH_BYTES:
+            self._build_here()
         self.submit()
         self.commit_built(leave=0)
+
+    def _build_here(self) -> None:
+        try:
+            self.changes.segment = build_mixed(self.documents, self._origins, self._recipe())
+        except BaseException:
+            self._start_batch()  # its records may say that its files are indexed
+            raise
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
