@@ -24,7 +24,8 @@ CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 """How long a crawl waits for a worker, when the cluster has none."""
 
-_TASKS_PER_THREAD = 2
+_TASKS_PER_THREAD = 1.25
+"""Spare tasks keep many workers busy while the caller commits. But Dask may queue one behind a long task."""
 _POLL_SECONDS = 1
 
 
@@ -86,32 +87,33 @@ class Cluster:
         tasks = iter(tasks)
         ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
         running: set[Any] = set()
-        most = self.threads * _TASKS_PER_THREAD
-        while True:
-            for task in islice(tasks, max(0, most - len(running))):
+
+        def refill() -> None:
+            for task in islice(tasks, max(0, int(self.threads * _TASKS_PER_THREAD) - len(running))):
                 with self._explained():
                     future = self._submit(function, task)
                 running.add(future)
                 future.add_done_callback(ended.put)
-            if not running:
-                return
+
+        refill()
+        while running:
+            results = []
             with self._explained():
                 try:
                     future = ended.get(timeout=_POLL_SECONDS)
+                    # A result that died with its worker is computed again, if any worker is left.
+                    results.append(future.result(timeout=WORKER_SECONDS))
                 except queue.Empty:
                     self._require_workers()
-                    most = self.threads * _TASKS_PER_THREAD
-                    continue
-                try:
-                    # A result that died with its worker is computed again, if any worker is left.
-                    result = future.result(timeout=WORKER_SECONDS)
                 except TimeoutError:
                     self._require_workers()
                     future.add_done_callback(ended.put)
-                    continue
-            running.remove(future)
-            future.release()
-            yield result
+                else:
+                    running.remove(future)
+                    future.release()
+            # First, so that the worker has its next task while the caller takes this result.
+            refill()
+            yield from results
 
     def _submit(self, function: Callable[[Task, ReaderPool], Result], task: Task) -> Any:
         """A task goes as bytes, which Dask does not search. A recipe holds a whole fly, so it goes once."""
