@@ -7,11 +7,13 @@ Exits 1 if fewer than 95% are found.
 """
 
 import argparse
+import os
 import random
 import re
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import peafly
@@ -24,52 +26,60 @@ MIN_WORDS = 8
 SENTENCE = re.compile(r"(?<=[a-z]\. )[A-Z](?:[^\W\d_]|[ ,;:’'-]){40,200}\.(?= |$)")
 
 
-def sentences_of(path: Path) -> list[tuple[str, int]]:
-    """Each sentence of a PDF, with its page."""
+def pages_of(path: Path) -> list[str]:
     text = subprocess.run(["pdftotext", "-q", path, "-"], capture_output=True, encoding="utf-8").stdout
-    return [
-        (sentence, number)
-        for number, page in enumerate(text.split("\f"), 1)
-        for sentence in SENTENCE.findall(" ".join(page.split()))
-        if len(sentence.split()) >= MIN_WORDS
-    ]
+    return [" ".join(page.split()) for page in text.split("\f")]
 
 
 def sample(folder: Path, seed: int) -> list[tuple[Path, str, set[int]]]:
-    """One random sentence from each of many files, with the pages of that file on which it stands."""
+    """One random sentence from each of many files, with the pages of that file on which it stands.
+
+    Sentences that stand in several files are passed over: a licence notice has no one right file.
+    """
     generator = random.Random(seed)
     paths = sorted(path for path in folder.rglob("*.pdf") if not path.is_symlink())
     generator.shuffle(paths)
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        files = dict(zip(paths, threads.map(pages_of, paths), strict=True))
+    texts = [" ".join(pages) for pages in files.values()]
     chosen = []
-    for path in paths:
-        if found := sentences_of(path):
-            sentence, _ = generator.choice(found)
-            chosen.append((path, sentence, {page for other, page in found if other == sentence}))
+    for path, pages in files.items():
+        sentences = [one for page in pages for one in SENTENCE.findall(page) if len(one.split()) >= MIN_WORDS]
+        generator.shuffle(sentences)
+        if sentence := next((one for one in sentences if sum(one in text for text in texts) == 1), None):
+            chosen.append((path, sentence, {number for number, page in enumerate(pages, 1) if sentence in page}))
         if len(chosen) == SENTENCES:
             return chosen
-    sys.exit(f"Only {len(chosen)} PDFs in {folder} have a sentence: {SENTENCES} are needed.")
+    sys.exit(f"Only {len(chosen)} PDFs in {folder} have a sentence of their own: {SENTENCES} are needed.")
+
+
+def tally(index: peafly.Index, chosen: list[tuple[Path, str, set[int]]], quoted: bool) -> int:
+    first = found = 0
+    for path, sentence, pages in chosen:
+        hits = index.search(f'"{sentence}"' if quoted else sentence, limit=HITS, literal=not quoted)
+        right = [hit.location == str(path) and hit.page in pages for hit in hits]
+        first += any(right[:1])
+        found += any(right)
+        if not any(right):
+            shown = [hit.page for hit in hits if hit.location == str(path)]
+            print(f"  missed {path.name}, pages {sorted(pages)}, shown {shown}: {sentence}")
+    form = "In quotes" if quoted else "As plain words"
+    print(f"{form}, the right file and page: {found} of {SENTENCES} within {HITS} hits, {first} as the first hit")
+    return found
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--index", type=Path, help="is kept for the next run")
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
     chosen = sample(folder, arguments.seed)
-    first = found = 0
-    with tempfile.TemporaryDirectory() as scratch, peafly.Index(Path(scratch, "index")) as index:
+    with tempfile.TemporaryDirectory() as scratch, peafly.Index(arguments.index or Path(scratch, "index")) as index:
         index.crawl([str(folder)])
-        for path, sentence, pages in chosen:
-            hits = index.search(sentence, limit=HITS, literal=True)
-            right = [hit.location == str(path) and hit.page in pages for hit in hits]
-            first += any(right[:1])
-            found += any(right)
-            if not any(right):
-                shown = [hit.page for hit in hits if hit.location == str(path)]
-                print(f"missed {path.name}, pages {sorted(pages)}, shown {shown}: {sentence}")
-    # The same sentence often stands in several manuals, so the first hit need not be the sampled file.
-    print(f"Right file and page: {found} of {SENTENCES} within {HITS} hits, {first} as the first hit")
+        found = tally(index, chosen, quoted=False)
+        tally(index, chosen, quoted=True)
     sys.exit(found < TARGET * SENTENCES)
 
 

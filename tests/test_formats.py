@@ -73,6 +73,10 @@ def test_a_pod_is_not_read_as_text(compress):
     assert read("perl.pod", "=head1 NAME\n").text == "=head1 NAME\n"
 
 
+def test_the_colours_of_a_log_do_not_join_its_words():
+    assert read("a.log", "\x1b[1;31m\x1b[Kerror\x1b[0m: disk full\n").text == "error: disk full\n"
+
+
 def test_only_line_ends_start_lines():
     assert read("a.c", "one\fpage\n10%\r20%\nthree\n").text == "one page\n10% 20%\nthree\n"
 

@@ -12,6 +12,7 @@ from peafly.formats.unreadable import too_large
 
 SNIFF_BYTES = 4096
 _BLOCK_BYTES = 2**17
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 
 
@@ -68,4 +69,6 @@ def plain_lines(text: str) -> str:
         text = text.replace("\r\n", "\n")
         # Among proper line ends, a stray carriage return does not start a line for grep or an editor.
         text = text.replace("\r", "\n" if text.count("\r") > text.count("\n") else " ")
+    if "\x1b" in text:  # A colour code ends in a letter, which would join the word after it.
+        text = _COLOUR.sub("", text)
     return text.replace("\f", " ").replace("\0", " ")

@@ -1,7 +1,6 @@
 """Jupyter notebooks: the cells and what they printed, without encoded images."""
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,8 +9,6 @@ from peafly.formats.content import Content, plain_lines
 from peafly.formats.decoding import without_surrogates
 from peafly.formats.prose import markdown_title, without_images
 from peafly.formats.unreadable import Unreadable
-
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def read(content: Content) -> Iterator[Document]:
@@ -24,7 +21,7 @@ def read(content: Content) -> Iterator[Document]:
         title = str(notebook.get("metadata", {}).get("title") or markdown_title(prose))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise Unreadable("damaged", f"it is not a valid notebook ({error})") from error
-    text = without_surrogates(plain_lines(_COLOUR.sub("", without_images(text))))
+    text = without_surrogates(plain_lines(without_images(text)))
     yield Document(content.location, without_surrogates(title), text, numbering=None)
 
 

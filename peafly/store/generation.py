@@ -4,6 +4,7 @@ LMDB trusts its file, so what would crash it or send it to an old state is ruled
 """
 
 import ctypes
+import mmap
 import os
 import sys
 import threading
@@ -94,6 +95,7 @@ class Generation:
         self._commit = self._root = self._file_bytes = 0
         """The latest commit seen, the page where its tree starts, and how much of the file it may read."""
         self._map: Bytes = np.empty(0, np.uint8)
+        self._maps_in_use: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
         self.maps_made = 0
 
     def create(self) -> None:
@@ -268,8 +270,16 @@ class Generation:
         with self._turn:
             if len(self._map) < self._file_bytes:
                 self._map = map_file(self.path)
+                self._maps_in_use.add(self._map.base.obj)  # type: ignore[union-attr]
                 self.maps_made += 1
             return self._map
+
+    def release_pages(self) -> None:
+        """The pages that were read would otherwise count as this process's memory, however large the index."""
+        if hasattr(mmap, "MADV_DONTNEED"):
+            with self._turn:
+                for one in self._maps_in_use:
+                    one.madvise(mmap.MADV_DONTNEED)
 
     def allow_writing(self) -> None:
         """Refuses a file in which the next commit could overwrite what is in use. Needs the writer lock."""

@@ -16,6 +16,9 @@ from peafly.store.store import Contents, Store, View
 from peafly.text.batch import TOKENISER_VERSION
 from peafly.writing.changes import Changes, plan_commit
 
+BULK_BYTES = 2**20
+"""After a segment this large, mapping pages again costs next to nothing."""
+
 
 class Target:
     """Only for whoever holds the writer lock."""
@@ -61,6 +64,8 @@ class Target:
             with self.read() as view:
                 values = plan_commit(view, changes)
             self._contents.generation.commit(values)
+        if changes.segment is not None and len(changes.segment) > BULK_BYTES:
+            self._contents.generation.release_pages()
 
     def slack(self) -> tuple[int, int]:
         assert self._contents
