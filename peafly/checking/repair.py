@@ -9,7 +9,7 @@ import numpy as np
 
 from peafly.checking.inspection import FoundSegment, Remains
 from peafly.crawl import sources
-from peafly.crawl.ledger import FILES
+from peafly.crawl.ledger import FILES, is_crawled
 from peafly.crawl.reconcile import reconcile
 from peafly.crawl.sources import Source, is_url, load_sources, save_source
 from peafly.errors import DamageError
@@ -118,7 +118,7 @@ def _prepare_next_crawl(writer: Writer, named: set[str]) -> list[str]:
     with writer.read() as view:
         known = load_sources(view)
         entries = list(view.entries())
-        crawled = {entry.location for entry in entries if entry.crawled and not entry.namespace}
+        crawled = {entry.location for entry in entries if is_crawled(entry)}
         files = {path for path, record in view.items(FILES) if record["documents"]}
         pages = {url for url, record in view.items(PAGES) if record.get("indexed")}
     for url in pages - crawled:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from peafly.crawl import sources as source_records
-from peafly.crawl.ledger import FILES, FOLDERS
+from peafly.crawl.ledger import FILES, FOLDERS, is_crawled
 from peafly.crawl.pod_sources import POD_PREFIX, count_and_save, pod_named
 from peafly.crawl.report import ForgetReport
 from peafly.crawl.sources import Source, is_url, link_path, load_sources, require_index, true_path
@@ -57,7 +57,7 @@ def _prepare(view: View, writer: Writer, name: str) -> tuple[str, Doomed, list[s
     if name in sources and sources[name].kind == "list":
         return _prepare_list(view, writer, name)
     paths = {link_path(name), true_path(name)}
-    is_given = any(entry.location == name and not _is_crawled(entry) for entry in view.entries())
+    is_given = any(entry.location == name and not is_crawled(entry) for entry in view.entries())
     if is_given and name not in paths:
         return name, lambda entry: entry.location == name, []
     if (as_list := _LIST_PREFIX + true_path(name)) in sources and not view.get(FILES, true_path(name)):
@@ -70,15 +70,11 @@ def _in_pod_folder(name: str) -> Doomed:
     return lambda entry: bool(entry.namespace) and (entry.location + "/").startswith(folder)
 
 
-def _is_crawled(entry: Entry) -> bool:
-    return entry.crawled and not entry.namespace
-
-
 def _prepare_list(view: View, writer: Writer, source: str) -> tuple[str, Doomed, list[str]]:
     from peafly.crawl import sites
 
     goes = sites.forget(view, writer, source)
-    return source, lambda entry: _is_crawled(entry) and goes(entry.location), [source]
+    return source, lambda entry: is_crawled(entry) and goes(entry.location), [source]
 
 
 def _prepare_url(view: View, writer: Writer, sources: dict[str, Source], typed: str) -> tuple[str, Doomed, list[str]]:
@@ -97,7 +93,7 @@ def _prepare_url(view: View, writer: Writer, sources: dict[str, Source], typed: 
     Forgotten(view).mark(writer, url)
     return (
         url,
-        lambda entry: is_named(entry.location) or (_is_crawled(entry) and goes(entry.location)),
+        lambda entry: is_named(entry.location) or (is_crawled(entry) and goes(entry.location)),
         dropped,
     )
 

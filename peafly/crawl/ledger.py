@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 from peafly.folders.stamps import same_content, size_in, stamp_of
 
 if TYPE_CHECKING:
+    from peafly.segment.records import Entry
     from peafly.store.store import View
 
 FOLDERS = "folders"
@@ -54,6 +55,11 @@ def blank_record() -> FolderRecord:
 
 def path_in(folder: str, name: str) -> str:
     return os.path.join(folder, name) if name else folder
+
+
+def is_crawled(entry: Entry) -> bool:
+    """Whether a crawl of this index brought the document in, rather than a program or a pod."""
+    return entry.crawled and not entry.namespace
 
 
 def is_indexed(record: FolderRecord, name: str) -> bool:

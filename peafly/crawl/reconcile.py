@@ -6,7 +6,7 @@ import os
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from peafly.crawl.ledger import FILES, FOLDERS, UNSETTLED, FolderRecord, blank_record, path_in
+from peafly.crawl.ledger import FILES, FOLDERS, UNSETTLED, FolderRecord, blank_record, is_crawled, path_in
 from peafly.crawl.sources import load_sources
 from peafly.folders.listing import ITSELF
 from peafly.folders.paths import lineage
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def reconcile(view: View, writer: Writer) -> None:
     """Have the next crawl read each file that lost documents or its record, and drop those that are gone."""
     roots = {source.location for source in load_sources(view).values() if source.kind == "path"}
-    counts = Counter(entry.location for entry in view.entries() if entry.crawled and not entry.namespace)
+    counts = Counter(entry.location for entry in view.entries() if is_crawled(entry))
     recorded = {path: record["documents"] for path, record in view.items(FILES)}
     folders: dict[str, FolderRecord] = dict(view.items(FOLDERS))
     for path, record in folders.items():

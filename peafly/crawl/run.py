@@ -12,12 +12,7 @@ from peafly.crawl.context import Crawl
 from peafly.crawl.naming import Location, adjust_all, check_options, name_sources, remember
 from peafly.crawl.pool import ReaderPool
 from peafly.crawl.report import CrawlReport, OnProgress, Progress
-from peafly.crawl.sources import (
-    Source,
-    load_sources,
-    require_index,
-    rules_of,
-)
+from peafly.crawl.sources import Source, load_sources, require_index, rules_of
 from peafly.folders.forgotten import Forgotten
 from peafly.writer import Writer
 

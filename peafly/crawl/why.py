@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from peafly.crawl.file_reader import UNREADABLE
-from peafly.crawl.ledger import FILES, FileRecord, freshness, tally_folders
+from peafly.crawl.ledger import FILES, FileRecord, freshness, is_crawled, tally_folders
 from peafly.crawl.pod_sources import pod_named
 from peafly.crawl.report import Verdict
 from peafly.crawl.sources import Options, Source, is_url, link_path, load_sources, rules_of, true_path
@@ -73,7 +73,7 @@ def why(store: Store, location: str | os.PathLike[str]) -> Verdict:
 
 def _why_added(view: View, *locations: str) -> Verdict | None:
     for entry in view.entries():
-        if entry.location in locations and (entry.namespace or not entry.crawled):
+        if entry.location in locations and not is_crawled(entry):
             origin = f"imported with the pod {entry.namespace}" if entry.namespace else "added by a program"
             return Verdict(entry.location, True, f"is indexed: it was {origin}.", source=entry.namespace or None)
     return None

@@ -3,19 +3,23 @@
 A name can itself be what the user wanted gone, so a mark holds none. Its key is the hash of the location.
 """
 
-from __future__ import annotations
-
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
-
-if TYPE_CHECKING:
-    from peafly.store.store import View
-    from peafly.writer import Writer
+from typing import Any, NamedTuple, Protocol
 
 TABLE = "forgotten"
+
+
+class TableReader(Protocol):
+    def items(self, table: str) -> Iterator[tuple[str, Any]]: ...
+
+
+class TableWriter(Protocol):
+    def put(self, table: str, key: str, value: object) -> None: ...
+
+    def delete(self, table: str, key: str) -> None: ...
 
 
 def _digest(location: str) -> str:
@@ -40,7 +44,7 @@ def _mark_for(location: str) -> _Mark:
 
 
 class Forgotten:
-    def __init__(self, view: View | None) -> None:
+    def __init__(self, view: TableReader | None) -> None:
         """Without an index to view, there are no marks."""
         self._marks = {key: _Mark(*mark) for key, mark in view.items(TABLE)} if view else {}
         self._index_marks()
@@ -71,14 +75,14 @@ class Forgotten:
         folders = (url[: end + 1] for end, character in enumerate(url) if character == "/")
         return url in self or any(folder in self for folder in folders if not below.startswith(folder))
 
-    def mark(self, writer: Writer, location: str) -> None:
+    def mark(self, writer: TableWriter, location: str) -> None:
         key, mark = _digest(location), _mark_for(location)
         if self._marks.get(key) != mark:
             self._marks[key] = mark
             self._index_marks()
             writer.put(TABLE, key, mark)
 
-    def lift(self, writer: Writer, location: str) -> None:
+    def lift(self, writer: TableWriter, location: str) -> None:
         if location not in self:
             return
         own, fingerprint = _digest(location), _mark_for(location).fingerprint
