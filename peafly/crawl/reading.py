@@ -28,7 +28,9 @@ _SMALL_NEED = 16 * 2**20
 _READ_PIECEMEAL = (".pdf", ".mbox")
 
 _LOCAL_BATCH_BYTES = 2**20
-_CLUSTER_BATCH_BYTES = 8 * 2**20
+_CLUSTER_BATCH_BYTES = 64 * 2**20
+"""Enough that even PDFs fill a segment, which the caller would otherwise have to merge with others."""
+_SMALLEST_TASK_BYTES = 4 * 2**20
 _BYTES_PER_OPENING = 2**13
 """What any file costs beyond its size, as the bytes that could be read in that time."""
 _BATCHES_PER_READER = 4
@@ -141,7 +143,10 @@ def _gathered(parts: Iterable[Part]) -> Iterator[Delivery]:
 
 
 def read_on_cluster(jobs: list[Job], cluster: Cluster, recipe: Recipe) -> Generator[Delivery]:
-    batches = _batches(jobs, _CLUSTER_BATCH_BYTES, cluster.threads)
+    # Large files come first, or all workers would wait for the one that got the last.
+    jobs = sorted(jobs, key=lambda job: -(size_in(job.stamp) // _LOCAL_BATCH_BYTES))
+    least_bytes = min(_SMALLEST_TASK_BYTES, _weight(jobs) // (cluster.threads * _BATCHES_PER_READER))
+    batches = _batches(jobs, _CLUSTER_BATCH_BYTES, cluster.threads, least_bytes)
     yield from cluster.map(build_batch, ((batch, recipe) for batch in batches))
 
 
@@ -177,13 +182,13 @@ def _weight(jobs: Iterable[Job]) -> int:
     return sum(size_in(job.stamp) + _BYTES_PER_OPENING for job in jobs)
 
 
-def _batches(jobs: list[Job], most_bytes: int, readers: int) -> Iterator[list[Job]]:
+def _batches(jobs: list[Job], most_bytes: int, readers: int, least_bytes: int = 0) -> Iterator[list[Job]]:
     remaining = _weight(jobs)
     batch: list[Job] = []
     weight = 0
     for job in jobs:
         own = _weight([job])
-        if batch and weight + own > min(most_bytes, remaining // (readers * _BATCHES_PER_READER)):
+        if batch and weight + own > min(most_bytes, max(least_bytes, remaining // (readers * _BATCHES_PER_READER))):
             yield batch
             batch, weight, remaining = [], 0, remaining - weight
         batch.append(job)
