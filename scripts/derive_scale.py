@@ -11,13 +11,13 @@ from peafly.display.phrases import size
 PAGE = Path(__file__).parent.parent / "docs" / "scale.md"
 PASSAGES = {"1 million": 10**6, "100 million": 10**8, "10 billion": 10**10}
 ARCHIVE_PDFS = 10**6
-SECONDS_IN = {"days": 86400, "h": 3600, "min": 60, "s": 1, "ms": 0.001}
+SECONDS_IN = {"d": 86400, "h": 3600, "min": 60, "s": 1, "ms": 0.001}
 MEASURED_ROW = re.compile(r"^\| `(\w+)` \| ([\d,.]+)", re.MULTILINE)
 DERIVED_TABLE = re.compile(r"^\| Derived.*?\n\n", re.MULTILINE | re.DOTALL)
 
 
 def duration(seconds: float) -> str:
-    unit = next((unit for unit, worth in SECONDS_IN.items() if seconds >= 2 * worth), "ms")
+    unit = next((unit for unit, worth in SECONDS_IN.items() if seconds >= worth), "ms")
     return f"{float(f'{seconds / SECONDS_IN[unit]:.2g}'):g} {unit}"
 
 
