@@ -1,6 +1,6 @@
 """Measures a crawl of PDFs on a Dask cluster on loopback. docs/cluster.md has the figures.
 
-    python scripts/bench_cluster.py FOLDER [--runs 3]
+    python scripts/bench_cluster.py PDFS [--runs 3]
 
 Times one worker against two, and measures the caller's share of the CPU time. Then checks that a crawl
 gives the documents and scores of a local one, also when a worker is killed midway. Exits with 1 on a miss.

@@ -132,6 +132,14 @@ def test_status_why_similar_check_and_compact(crawled):
     assert 0 < sizes["bytes_after"] <= sizes["bytes_before"]
 
 
+def test_options_are_remembered_and_can_be_taken_back(peafly):
+    peafly.write("a/.one.txt", "heron")
+    peafly("crawl", "a", "--hidden", "--no-ignore", "--exclude", "*.log", "--exclude=*.tmp", "--depth", "2")
+    assert "options: --exclude '*.log' --exclude '*.tmp' --hidden --no-ignore\n" in peafly("status").stdout
+    assert peafly.json("crawl", "a", "--no-hidden", "--ignore", "--exclude", "")[0]["removed"] == 1
+    assert "options" not in peafly("status").stdout
+
+
 def test_hash_reads_files_and_standard_input_alike(crawled):
     file, piped, other = crawled.json("hash", "notes/git.txt", "-", "notes/habits.txt", input=NOTES["notes/git.txt"])
     assert file["hash"] == piped["hash"] != other["hash"]

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
 
 
 def hit_record(hit: "Hit", freshness: str) -> dict[str, Any]:
-    record = {
+    record: dict[str, Any] = {
         "location": hit.location,
         "part": hit.part,
         "title": hit.title,

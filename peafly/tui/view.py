@@ -87,7 +87,7 @@ class View:
             return [row(clip(line.append(hits.one_line(session.message), hits.WARNING), width))]
         like = session.question.like
         line.append("similar" if like else session.question.mode, ACCENT)
-        if not answer.question.is_blank:
+        if not answer.question.is_blank and (answer.hits or session.is_settled):
             found = count(len(answer.hits), "hit").replace(" ", "+ " if answer.has_more else " ")
             place = f"{min(session.selected + 1, len(answer.hits))} of " if answer.hits else ""
             line.append(f"{GAP}{place}{found}{GAP}{answer.seconds * 1000:.0f} ms", hits.QUIET)
