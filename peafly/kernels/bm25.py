@@ -25,6 +25,7 @@ from peafly.kernels.postings import (
     list_length,
     open_list,
     position_at,
+    read_code,
     read_posting,
     seek,
     unpack_codes,
@@ -123,7 +124,7 @@ def score_document(index: Segments, fields: I64, document: int, terms: Terms, mo
         cursor, weight = terms.cursors[term * CURSOR :], terms.weights[term] * IMPACT_UNITS
         if seek(data, cursor, document) != document:
             continue
-        code = read_posting(data, cursor)
+        code = read_code(data, cursor) if passages == 1 else read_posting(data, cursor)
         count, in_head = count_of(code), code & 1
         norm = model.norm_base + model.document_slope * length
         whole += weight * saturation(count, in_head, norm, model.k1, model.title_boost)
@@ -261,7 +262,7 @@ def rank_documents(
                 term = order[place]
                 cursor = terms.cursors[term * CURSOR :]
                 if seek(data, cursor, document) == document:
-                    code = min(read_posting(data, cursor), CODES - 1)
+                    code = min(read_code(data, cursor), CODES - 1)
                     bound += bound_of(terms.weights[term], model.impacts[code * CLASSES + classes[document]])
                 place += 1
             if bound >= floor:

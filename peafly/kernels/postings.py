@@ -242,16 +242,23 @@ def seek(data: Bytes, cursor: I64, target: int) -> int:
     return document
 
 
+def read_code(data: Bytes, cursor: I64) -> int:
+    """The code of the cursor's document."""
+    _, head_bits, count_bits, _ = unpack_widths(cursor[BLOCK_WIDTHS])
+    at, code = cursor[CODES_AT] + cursor[PLACE], 0
+    for plane in range(1 - head_bits, count_bits + 1):
+        code |= (data[at >> 3] >> (at & 7) & 1) << plane
+        at += cursor[BLOCK_LENGTH]
+    return code
+
+
 def read_posting(data: Bytes, cursor: I64) -> int:
-    """Returns the code of the cursor's document, and finds its positions."""
+    """As `read_code`, and finds the document's positions."""
     _, head_bits, count_bits, position_bits = unpack_widths(cursor[BLOCK_WIDTHS])
-    at, place, blocks = cursor[CODES_AT], cursor[PLACE], block_count(cursor[LENGTH])
-    code, passed = read_bits(data, at + place, head_bits), place
-    at += head_bits * cursor[BLOCK_LENGTH]
+    passed, blocks = cursor[PLACE], block_count(cursor[LENGTH])
+    at, code = cursor[CODES_AT] + head_bits * cursor[BLOCK_LENGTH], read_code(data, cursor)
     for plane in range(count_bits):
-        bits = read_plane(data, at)
-        code |= (bits >> place & 1) << plane + 1
-        passed += popcount(bits & (1 << place) - 1) << plane
+        passed += popcount(read_plane(data, at) & (1 << cursor[PLACE]) - 1) << plane
         at += cursor[BLOCK_LENGTH]
     if blocks > 1:
         firsts = view(data, cursor[TABLES] + FIRST_POSITIONS * blocks, np.uint32)

@@ -42,11 +42,11 @@ def scan_cells(index: Segments, allowed: Bits, cells: I64, rows: I64, planes: Bi
             for vector in range(vectors):
                 base, counts = first + vector * VECTOR_COLUMNS, planes[vector * depth :]
                 close = at_least(counts, depth, max(heap[0] >> 32, 1))
-                if not lane_mask(close):
-                    continue
                 store_lanes(found, 0, close)
-                for word in range(VECTOR_WORDS):
-                    columns = found[word]
+                words = lane_mask(close)
+                while words:
+                    word = trailing_zeros(words)
+                    words, columns = words & words - 1, found[word]
                     while columns:
                         column = word * 64 + trailing_zeros(columns)
                         columns &= columns - 1
