@@ -1,9 +1,12 @@
-"""Reads whole hashes against a query's activations."""
+"""Reads hashes against a query's activations, and moves those activations toward other hashes."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from peafly.arrays import F32, F64, I16, I64, U16, Bits, Bytes
-from peafly.kernels.hamming import overlap
+from peafly.arrays import I16, I32, I64, U16, Bits, Bytes
+from peafly.kernels.counting import VECTOR_WORDS
+from peafly.kernels.fly import HAND
 from peafly.kernels.sections import (
     DOCUMENT_BITS,
     FIRST_PASSAGES,
@@ -16,79 +19,185 @@ from peafly.kernels.sections import (
     u32_column,
 )
 from peafly.machine.loader import brief_kernel, kernel
-from peafly.machine.primitives import lane_mask, load_lanes, prefetch, trailing_zeros, view
+from peafly.machine.primitives import (
+    lane_mask,
+    lane_popcount,
+    lane_sum,
+    lanes_where,
+    load_lanes,
+    popcount,
+    prefetch,
+    splat,
+    store_lanes,
+    view,
+)
 
 LEVEL_BITS = 6
-"""A query's activations are read as this many planes of bits, so that popcount can sum them."""
+SHARE_UNITS = 1 << 14
+"""A share from -1 to 1, as an integer of 16 bits."""
 
 
-def read_levels(cells: Bits, levels: Bits) -> int:
-    """The sum of the levels of a hash's active cells. `levels` is [LEVEL_BITS, hash words]."""
-    words, total = len(levels) // LEVEL_BITS, 0
-    for plane in range(LEVEL_BITS):
-        total += overlap(cells, levels[plane * words :], words) << plane
+class Levels(NamedTuple):
+    """Activations, rounded to LEVEL_BITS. A hash reads as the sum of the levels of its active cells."""
+
+    of_cells: Bytes
+    planes: Bits
+    """[LEVEL_BITS, hash words]: the same bit by bit, so that popcount can sum them."""
+
+
+class Echo(NamedTuple):
+    """An orthogonal wiring, as in `fly.wiring`."""
+
+    samples: U16
+    signs: I16
+    dimensions: int
+    """0 if the fly is wired in another way."""
+
+
+def round_to_levels(activations: I32, levels: Levels) -> None:
+    lowest = highest = activations[0]
+    for cell in range(len(activations)):
+        lowest, highest = min(lowest, activations[cell]), max(highest, activations[cell])
+    scale = ((1 << LEVEL_BITS) - 1 << 32) // max(highest - lowest, 1)
+    for cell in range(len(activations)):
+        levels.of_cells[cell] = (activations[cell] - lowest) * scale + (1 << 31) >> 32
+    words = len(activations) // 64
+    for word in range(words):
+        for plane in range(LEVEL_BITS):
+            levels.planes[plane * words + word] = lane_mask(load_lanes(levels.of_cells, 64 * word) & 1 << plane)
+
+
+def read_hash(cells: Bits, planes: Bits) -> int:
+    words = len(planes) // LEVEL_BITS
+    whole, sums = words - words % VECTOR_WORDS, splat(0, np.uint64)
+    for word in range(0, whole, VECTOR_WORDS):
+        for plane in range(LEVEL_BITS):
+            sums += lane_popcount(load_lanes(cells, word) & load_lanes(planes, plane * words + word)) << plane
+    total = lane_sum(sums)
+    for word in range(whole, words):
+        for plane in range(LEVEL_BITS):
+            total += popcount(cells[word] & planes[plane * words + word]) << plane
+    return total
+
+
+def read_shares(shares: I16, levels: Levels) -> float:
+    """What hashes read on average, if each cell is on in this share of them."""
+    total = 0
+    for cell in range(len(shares)):
+        total += shares[cell] * levels.of_cells[cell]
+    return total / SHARE_UNITS
+
+
+@brief_kernel
+def write_levels(activations: I32, levels: Levels) -> int:
+    """Returns the sum of all levels."""
+    round_to_levels(activations, levels)
+    total = 0
+    for cell in range(len(activations)):
+        total += levels.of_cells[cell]
     return total
 
 
 @brief_kernel
-def write_levels(activations: F32, lowest: float, step: float, steps: Bytes, levels: Bits) -> None:
-    """Rounds the activations to levels, `step` apart. `steps` has room for a byte for each."""
-    for cell in range(len(activations)):
-        steps[cell] = int((activations[cell] - lowest) / step + 0.5)
-    for word in range(len(activations) // 64):
-        for plane in range(LEVEL_BITS):
-            levels[plane * len(activations) // 64 + word] = lane_mask(load_lanes(steps, 64 * word) & 1 << plane)
-
-
-@brief_kernel
-def read_hashes(hashes: Bits, levels: Bits, sums: F64) -> None:
+def read_hashes(hashes: Bits, planes: Bits, sums: I64) -> None:
     for at in range(len(sums)):
-        sums[at] = read_levels(hashes[at * len(levels) // LEVEL_BITS :], levels)
+        sums[at] = read_hash(hashes[at * (len(planes) // LEVEL_BITS) :], planes)
 
 
 @kernel
-def find_closest_passages(index: Segments, documents: I64, levels: Bits, passages: I64) -> None:
-    """Each document's passage with the highest read-out."""
-    size = 8 * len(levels) // LEVEL_BITS
+def read_documents(index: Segments, documents: I64, planes: Bits, passages: I64, sums: I64, hashes: Bits) -> None:
+    """Finds each document's passage of highest read-out, with that read-out and its hash."""
+    words = len(planes) // LEVEL_BITS
     for at in range(len(documents)):
-        segment = documents[at] >> DOCUMENT_BITS
-        fields = fields_of(index, segment)
+        fields = fields_of(index, documents[at] >> DOCUMENT_BITS)
         firsts = u32_column(index, fields, FIRST_PASSAGES)[documents[at] & MOST_DOCUMENTS - 1 :]
-        passages[at] = segment << PASSAGE_BITS | firsts[0]
-        for line in range(0, size, 64):
-            prefetch(index.data, fields[HASHES] + size * firsts[0] + line)
-        if firsts[1] - firsts[0] > 1 and intact(
-            index, fields[HASHES] + size * firsts[0], size * (firsts[1] - firsts[0])
-        ):
-            best = 0
-            for passage in range(firsts[0], firsts[1]):
-                level = read_levels(view(index.data, fields[HASHES] + size * passage, np.uint64), levels)
-                if level > best:
-                    best = level
-                    passages[at] = segment << PASSAGE_BITS | passage
-
-
-@brief_kernel
-def add_hashes(hashes: Bits, weights: F64, sums: F32) -> None:
-    """Adds each hash's weight to its active cells."""
-    words = len(sums) // 64
-    for at in range(len(weights)):
+        passages[at], sums[at] = firsts[0], firsts[1] - firsts[0]
+        for word in range(0, words, VECTOR_WORDS):
+            prefetch(index.data, fields[HASHES] + 8 * (words * firsts[0] + word))
+    for at in range(len(documents)):
+        segment, first, count = documents[at] >> DOCUMENT_BITS, passages[at], sums[at]
+        start = fields_of(index, segment)[HASHES] + 8 * words * first
+        stored, best, highest = view(index.data, start, np.uint64), 0, 0
+        for passage in range(count if intact(index, start, 8 * words * count) else 0):
+            total = read_hash(stored[passage * words :], planes)
+            if total > highest:
+                best, highest = passage, total
+        passages[at], sums[at] = segment << PASSAGE_BITS | first + best, highest
         for word in range(words):
-            cells = hashes[at * words + word]
-            while cells:
-                sums[64 * word + trailing_zeros(cells)] += weights[at]
-                cells &= cells - 1
+            hashes[at * words + word] = stored[best * words + word]
+
+
+def add_hashes(hashes: Bits, rows: I64, shares: I64, sums: I16) -> None:
+    """For each cell, the sum of the shares of those rows that have it on."""
+    halves, width = view(hashes, 0, np.uint32), len(sums) // 32
+    for half in range(width):
+        total = splat(0, np.int16)
+        for at in range(len(shares)):
+            total += lanes_where(halves[rows[at] * width + half], np.int16) & shares[at]
+        store_lanes(sums, 32 * half, total)
 
 
 @brief_kernel
-def echo(samples: U16, signs: I16, inputs: F32, cells: F32) -> None:
-    """Runs the cells back to the zeroed `inputs` and forward again, which drops what no text could give."""
-    fan_in = len(samples) // len(cells)
-    for cell in range(len(cells)):
-        for at in range(cell * fan_in, (cell + 1) * fan_in):
-            inputs[samples[at]] += signs[at] * cells[cell]
-    for cell in range(len(cells)):
-        total = 0.0
-        for at in range(cell * fan_in, (cell + 1) * fan_in):
-            total += signs[at] * inputs[samples[at]]
-        cells[cell] = total
+def count_cells(hashes: Bits, rows: I64, weights: I64, sums: I16) -> None:
+    add_hashes(hashes, rows, weights, sums)
+
+
+def transform_hands(hands: I32) -> None:
+    """The Hadamard transform of each column of `hands`, [HAND, hands], shrunk so that no value grows."""
+    step = len(hands) // HAND
+    while step < len(hands):
+        for first in range(0, len(hands), 2 * step):
+            one, other = hands[first : first + step], hands[first + step :]
+            for at in range(step):
+                one[at], other[at] = one[at] + other[at] >> 1, one[at] - other[at] >> 1
+        step *= 2
+
+
+def run_echo(echo: Echo, cells: I32, scratch: I32) -> None:
+    """Runs the cells back to the inputs and forward again, which drops what no text could give."""
+    count = len(cells) // (2 * HAND)
+    hands, inputs = scratch[: HAND * count], scratch[HAND * count :]
+    for dimension in range(echo.dimensions):
+        inputs[dimension] = 0
+    for hand in range(count):
+        for at in range(HAND):
+            hands[at * count + hand] = cells[2 * (HAND * hand + at)] - cells[2 * (HAND * hand + at) + 1]
+    transform_hands(hands)
+    for hand in range(count):
+        samples, signs = echo.samples[2 * HAND * HAND * hand :], echo.signs[2 * HAND * HAND * hand :]
+        for at in range(HAND):
+            inputs[samples[at]] += signs[at] * hands[at * count + hand]
+    for hand in range(count):
+        samples, signs = echo.samples[2 * HAND * HAND * hand :], echo.signs[2 * HAND * HAND * hand :]
+        for at in range(HAND):
+            hands[at * count + hand] = signs[at] * inputs[samples[at]]
+    transform_hands(hands)
+    for hand in range(count):
+        for at in range(HAND):
+            cells[2 * (HAND * hand + at)] = hands[at * count + hand]
+            cells[2 * (HAND * hand + at) + 1] = -hands[at * count + hand]
+
+
+def spread(values: I32) -> float:
+    """The standard deviation, but never 0."""
+    total = squares = 0
+    for at in range(len(values)):
+        total += values[at]
+        squares += values[at] * values[at]
+    return np.sqrt(max((squares - total / len(values) * total) / len(values), 1e-6))
+
+
+def move_levels(levels: Levels, direction: I16, distance: float, echo: Echo, scratch: I32, moved: Levels) -> None:
+    """Adds the direction, at `distance` times the levels' own length. `scratch` has 2 * cells + dimensions."""
+    cells = len(direction)
+    toward, own = scratch[:cells], scratch[cells : 2 * cells]
+    for cell in range(cells):
+        toward[cell] = direction[cell]
+    if echo.dimensions:
+        run_echo(echo, toward, scratch[cells:])
+    for cell in range(cells):
+        own[cell] = levels.of_cells[cell] << 8
+    factor = distance * spread(own) / max(spread(toward), 1.0)
+    for cell in range(cells):
+        own[cell] += int(factor * toward[cell])
+    round_to_levels(own, moved)

@@ -69,9 +69,10 @@ def similar(view: View, documents: Iterable[Document], excluded: list[int], opti
     for word, count in zip(words, np.bincount(batch.tokens >> 1).tolist(), strict=True):
         if word.bare not in ignored:
             counts[word.term] = counts.get(word.term, 0) + count
+    frequencies = dict(zip(counts, look_up(snapshot, list(counts))[1], strict=True))
     merits = [
         (counts[term] ** REPEAT_POWER * rarity(frequency, snapshot.document_count), term)
-        for term, frequency in zip(counts, look_up(snapshot, list(counts))[1], strict=True)
+        for term, frequency in frequencies.items()
         if frequency > bool(excluded)
     ]
     terms = Terms(snapshot, {term: counts[term] ** REPEAT_POWER for _, term in sorted(merits)[::-1][:TELLING_TERMS]})
@@ -81,6 +82,6 @@ def similar(view: View, documents: Iterable[Document], excluded: list[int], opti
     allowed = allowed_within(snapshot, options.within).copy()
     for number in excluded:
         allowed[number >> 6] &= ~np.uint64(1 << (number & 63))
-    ranker, limit = Ranker(terms, heard, view.fly), min(options.limit, snapshot.document_count)
+    ranker, limit = Ranker(terms, heard, view.fly, frequencies=frequencies), min(options.limit, snapshot.document_count)
     scores = best_of(snapshot, ranker.score(ranker.candidates(allowed, limit)), limit)
     return present(scores, terms, None, ranker.meaning, options)
