@@ -62,9 +62,9 @@ def build(work: Path, threads: int) -> list[Fly]:
     of_pieces = teacher.encode_once([piece.removeprefix(WORD_START) for piece in pieces], work, threads)
 
     print("Learning the vectors")
-    counts = distilling.count_pieces(examples, vocabulary)
-    vectors = distilling.distil(counts, of_examples, of_pieces, vocabulary)
-    foreign = find_foreign(pieces, counts, distilling.count_pieces(translations, vocabulary))
+    wholes, parts = distilling.count_pieces(examples, vocabulary)
+    vectors = distilling.distil(wholes, parts, of_examples, of_pieces, vocabulary)
+    foreign = find_foreign(pieces, wholes + parts, sum(distilling.count_pieces(translations, vocabulary)))
     vectors[foreign] = random_vectors(log_probs[foreign])
 
     weights = np.abs(vectors).max(axis=1) / LARGEST_BYTE

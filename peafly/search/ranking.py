@@ -31,7 +31,7 @@ WEIGHTS = blending.Weights(
     feedback=0.7,
     feedback_documents=8,
     smoothing=0.4,
-    close_overlap=0.3,  # a neighbour that shares this much of a hash pulls half as far as any could
+    close_overlap=0.35,  # a neighbour that shares this much of a hash pulls half as far as any could
     lift=10.0,
     lifted=3,
     lift_against=10,
@@ -41,8 +41,8 @@ CANDIDATES_FOR_FLY_ALONE = 500
 """The scan is rough, and with no words to bring candidates it must bring more."""
 RARITY_POWER = 0.35
 """The fly hears each word of a query times its rarity to this power."""
-KNOWN_SHARE, KNOWN_LETTERS = (0.4, 0.6), 4
-SHORT_QUERY = (6, 3)
+KNOWN_SHARE, KNOWN_LETTERS = (0.6, 0.8), 4
+SHORT_QUERY = (5, 3)
 MOST_PAIRS = 32
 LEAST_COSINE = 0.2
 """A document with none of the query's words is a hit only if it is this close in meaning."""
@@ -102,7 +102,7 @@ class Ranker:
         known = sum(map(_is_known, bare, response.openings)) / max(len(words), 1)
         self._known = ramp(known, *KNOWN_SHARE)
         # A classic fly sees only shared pieces, which says little of a text without the words.
-        self._finds_alone = known >= KNOWN_SHARE[1] and (fly.dimensions > 0 or only_meaning)
+        self._finds_alone = self._known > 0 and (fly.dimensions > 0 or only_meaning)
         is_heard = words and (self._known or only_meaning)
         self.meaning = Meaning(snapshot, fly, response) if is_heard else None
 

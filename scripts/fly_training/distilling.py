@@ -20,14 +20,21 @@ FIRST_SQUARES = 0.5
 WELL_LEARNED = (25, 3000)
 """A piece in this many examples has a sound vector, and is no function word."""
 RIDGE = 0.5
-WHITENING = 0.25
+SHORT_WORD_LETTERS, SHORT_WORD_COUNT = 3, 40
+"""A short word such as "car" also spells "carbonyl". If it is this common alone, it learns only from that use."""
+WHITENING = 0.3
 """Each direction is divided by its variance to this power, so the strongest do not decide every cell."""
-EMPHASIS = 0.25
-"""Each vector is multiplied by its length to this power: in a passage, weak words add up to too much."""
+FULL_WEIGHT_QUANTILE, EMPHASIS = 0.6, 2
+"""Vectors longer than this share of all are cut to one length, or a single odd word would decide a hash.
+Shorter ones shrink by this power: in a passage, weak words add up to too much."""
 
 
-def count_pieces(batch: Batch, vocabulary: dict[str, float]) -> sparse.csr_array:
-    """[texts, pieces], counted as a fly counts them."""
+def _keeping(columns: np.ndarray) -> sparse.csr_array:
+    return sparse.diags_array(columns.astype(np.float32), format="csr")
+
+
+def count_pieces(batch: Batch, vocabulary: dict[str, float]) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """Both [texts, pieces]: how often each piece is a whole word, and how often a part of one."""
     table = piece_table(piece_lines(list(vocabulary)), np.array(list(vocabulary.values()), np.float32))
     first_pieces, pieces = encode_batch(batch, table)
     spellings = sparse.csr_array(
@@ -38,7 +45,8 @@ def count_pieces(batch: Batch, vocabulary: dict[str, float]) -> sparse.csr_array
         ((batch.tokens & 1).astype(np.float32), batch.tokens >> 1, batch.field_tokens),
         shape=(len(batch.field_tokens) - 1, len(batch.stems)),
     )
-    return words @ spellings
+    is_whole = np.diff(first_pieces) == 1
+    return words @ _keeping(is_whole) @ spellings, words @ _keeping(~is_whole) @ spellings
 
 
 def unit(rows: np.ndarray) -> F32:
@@ -89,10 +97,14 @@ def _fit(counts: sparse.csr_array, targets: F32, start: np.ndarray, rate: float,
 
 
 def distil(
-    counts: sparse.csr_array, of_examples: np.ndarray, of_pieces: np.ndarray, vocabulary: dict[str, float]
+    wholes: sparse.csr_array,
+    parts: sparse.csr_array,
+    of_examples: np.ndarray,
+    of_pieces: np.ndarray,
+    vocabulary: dict[str, float],
 ) -> F32:
     """[pieces, DIMENSIONS], from the teacher's vectors of the examples and of each piece read alone."""
-    counts = counts.power(COUNT_POWER)
+    counts = (wholes + parts).power(COUNT_POWER)
     log_probs = np.array(list(vocabulary.values()), np.float32)
     sample = of_examples[:SAMPLE].astype(np.float32)
     mean, axes = sample.mean(axis=0), np.linalg.eigh(np.cov(sample.T))[1][:, -DIMENSIONS:].astype(np.float32)
@@ -108,11 +120,17 @@ def distil(
     features = np.column_stack([of_pieces, shapes, log_probs]).astype(np.float32)
     known = features[sound].astype(np.float64)
     rule = np.linalg.solve(known.T @ known + RIDGE * np.eye(known.shape[1]), known.T @ rough[sound])
-    vectors = _fit(counts, targets, features @ rule * weights, FINAL_RATE, FINAL_EPOCHS)
+    start = np.tile(features @ rule * weights, (2, 1))
+
+    # As parts of other words, the short words get spare vectors, which are then thrown away.
+    is_short = np.array([len(piece.removeprefix(WORD_START)) <= SHORT_WORD_LETTERS for piece in vocabulary])
+    is_short &= wholes.sum(axis=0) >= SHORT_WORD_COUNT
+    apart = sparse.hstack([wholes + parts @ _keeping(~is_short), parts @ _keeping(is_short)], format="csr")
+    vectors = _fit(apart.power(COUNT_POWER), targets, start, FINAL_RATE, FINAL_EPOCHS)[: len(vocabulary)]
 
     variances, axes = np.linalg.eigh(np.cov(unit(counts[:SAMPLE] @ vectors).T))
     # A random turn spreads the variance over all dimensions, since a cell samples only a few.
     turn = np.linalg.qr(np.random.default_rng(0).normal(size=(DIMENSIONS, DIMENSIONS)))[0]
     vectors = vectors @ (axes * variances**-WHITENING @ turn).astype(np.float32)
-    vectors *= np.linalg.norm(vectors, axis=1, keepdims=True) ** EMPHASIS
-    return vectors / np.median(np.linalg.norm(vectors, axis=1))
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return unit(vectors) * np.minimum(lengths / np.quantile(lengths, FULL_WEIGHT_QUANTILE), 1) ** EMPHASIS
