@@ -3,7 +3,7 @@
 from peafly.arrays import I32, I64, Bits
 from peafly.kernels.counting import VECTOR_COLUMNS, VECTOR_WORDS, at_least, count_in, count_rows, plane_words
 from peafly.kernels.heap import offer
-from peafly.machine.loader import brief_kernel, kernel
+from peafly.machine.loader import kernel
 from peafly.machine.primitives import lane_mask, popcount, shift_right, store_lanes, trailing_zeros
 
 TILE_VECTORS = 16
@@ -89,13 +89,3 @@ def find_nearest(
                             distance = weight + weights[base + column] - 2 * count_in(counts, depth, column)
                             number = numbers[base + column]
                             offer(heap, ((FARTHEST - distance + 1) << ROW_BITS) - 1 - number, number)
-
-
-@brief_kernel
-def count_overlaps(hashes: Bits, hash_words: int, overlaps: I32) -> None:
-    """The cells that each two of the hashes share. `overlaps` is [count, count]; its diagonal is left alone."""
-    count = len(hashes) // hash_words
-    for one in range(count):
-        for other in range(one):
-            shared = overlap(hashes[one * hash_words :], hashes[other * hash_words :], hash_words)
-            overlaps[one * count + other] = overlaps[other * count + one] = shared

@@ -15,6 +15,9 @@ from peafly.search.wording import Wording
 # Tuned with scripts/bench_logic.py.
 SHARPNESS = 2.0
 """A meaning's activation is (score / best score) to this power."""
+SHARED_SUBJECT = 20.0
+"""An unwanted meaning's power grows by this times its cosine to what is wanted. Where the two are alike, a
+middling score shows only the subject that they share."""
 CANDIDATES = 300
 OTHER_WORDS = 0.5
 """The share of a score that hangs on the query's other words, if it has any."""
@@ -38,8 +41,10 @@ def score_logic(matcher: Matcher, tree: Operation, together: Ranker, fly: Fly, a
 
     activations: dict[Node, F64] = {}
     for leaf, ranker in rankers.items():
-        scores = ranker.score(documents).total
-        activations[leaf] = (scores / max(scores.max(), 1e-9)) ** SHARPNESS
+        scores, power = ranker.score(documents).total, SHARPNESS
+        if (leaf, True) not in texts and ranker.meaning and together.meaning:
+            power += SHARED_SUBJECT * max(ranker.meaning.cosine(together.meaning), 0)
+        activations[leaf] = (scores / max(scores.max(), 1e-9)) ** power
 
     def activation(node: Node) -> F64:
         if node in activations:

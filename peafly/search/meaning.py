@@ -57,7 +57,8 @@ class Reader:
 
 class Meaning:
     def __init__(self, snapshot: Snapshot, fly: Fly, response: Response) -> None:
-        self.snapshot, self.fly, self._activations = snapshot, fly, response.activations
+        self.snapshot, self.fly = snapshot, fly
+        self._activations, self._own_hash = response.activations, response.own_hash
         self.reader = Reader(response.activations)
         self.chance = self.reader.mean_level * fly.active
         self.span = max(int(self.reader.read(response.own_hash)[0]) - self.chance, 1.0)
@@ -66,6 +67,9 @@ class Meaning:
 
     def nearest(self, allowed: Bits, count: int) -> I64:
         return scan(self.snapshot, self.fly, self._activations, allowed, count)
+
+    def cosine(self, other: "Meaning") -> float:
+        return (int(self.reader.read(other._own_hash)[0]) - self.chance) / self.span
 
     def closest_passages(self, documents: I64) -> tuple[I64, I64, Bits]:
         """With their read-outs and hashes."""

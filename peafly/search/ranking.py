@@ -19,18 +19,18 @@ from peafly.segment.sketches import pair_vectors
 # All tuned with scripts/bench_ranking.py and scripts/check_meaning.py. A pair is the two ends of a ramp from 0 to 1.
 WEIGHTS = blending.Weights(
     coverage=1.0,  # of the most weight of terms that one passage holds, beside BM25
-    exact_from=1.1,  # when a document answers the words this well, feedback and neighbours fade out,
-    exact_to=1.5,
+    exact_from=1.0,  # when a document answers the words this well, feedback and neighbours fade out,
+    exact_to=1.4,
     exact_meaning=0.25,  # and meaning keeps only this much of its weight
     order=0.05,
     order_from=2.0,  # standard deviations of a sketch's noise
     order_to=4.0,
-    first_meaning=0.7,  # in choosing the documents for feedback
-    meaning=1.1,
+    first_meaning=0.6,  # in choosing the documents for feedback
+    meaning=1.05,
     pool=50,
     feedback=0.7,
     feedback_documents=8,
-    smoothing=0.4,
+    smoothing=0.33,
     close_overlap=0.35,  # a neighbour that shares this much of a hash pulls half as far as any could
     lift=10.0,
     lifted=3,
@@ -39,7 +39,7 @@ WEIGHTS = blending.Weights(
 WORD_CANDIDATES, MEANING_CANDIDATES = 50, 50
 CANDIDATES_FOR_FLY_ALONE = 500
 """The scan is rough, and with no words to bring candidates it must bring more."""
-RARITY_POWER = 0.35
+RARITY_POWER = 0.4
 """The fly hears each word of a query times its rarity to this power."""
 KNOWN_SHARE, KNOWN_LETTERS = (0.6, 0.8), 4
 SHORT_QUERY = (5, 3)
@@ -64,16 +64,16 @@ def _is_known(word: str, opening: str) -> bool:
     return len(opening) >= min(len(word), KNOWN_LETTERS) and 2 * len(opening) > len(word)
 
 
-def _room(fly: Fly) -> blending.Room:
+def make_room(cells: int, dimensions: int) -> blending.Room:
     size = WEIGHTS.pool
     return blending.Room(
         np.empty(2 * size, np.int64),
         np.empty(size, np.int64),
         np.empty(size, np.int64),
         np.empty(2 * size),
-        np.empty(fly.cells, np.int16),
-        np.empty(2 * fly.cells + fly.dimensions, np.int32),
-        empty_levels(fly.cells),
+        np.empty(cells, np.int16),
+        np.empty(2 * cells + dimensions, np.int32),
+        empty_levels(cells),
     )
 
 
@@ -133,7 +133,8 @@ class Ranker:
             shortness, ideal = ramp(len(self._terms.hashes), *SHORT_QUERY), sum(self._terms.weights) or 1.0
             query = blending.Query(self._known, shortness, ideal, pair_weights, meaning.reader.levels)
             table = np.zeros((blending.ROWS, len(documents)))
-            blending.blend(found, query, meaning.setting, WEIGHTS, _room(meaning.fly), table)
+            room = make_room(meaning.fly.cells, meaning.fly.dimensions)
+            blending.blend(found, query, meaning.setting, WEIGHTS, room, table)
             parts, total = dict(zip(blending.PARTS, table, strict=False)), np.maximum(table[blending.TOTAL], HAIR)
         total[is_no_hit] = 0
         return Scores(documents, total, parts, lacks_words)

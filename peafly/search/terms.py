@@ -17,7 +17,7 @@ from peafly.store.snapshot import Snapshot
 K1, B = 1.2, 0.65
 TITLE_BOOST = 1.0
 """A word in the title or file name counts as this many more occurrences, however long the document."""
-PASSAGE_SHARE = 0.5
+PASSAGE_SHARE = 0.6
 """The best passage's share of a score. The whole document has the rest."""
 
 
