@@ -34,9 +34,10 @@ def _arrays_start(header_length: int) -> int:
 
 
 def pack(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> Bytes:
-    places, size = {}, 0
+    places: dict[str, tuple[str, int, tuple[int, ...]]] = {}
+    size = 0
     for name, array in arrays.items():
-        places[name] = [array.dtype.str, size, list(array.shape)]
+        places[name] = (array.dtype.str, size, array.shape)
         size += _round_up(array.nbytes, CACHE_LINE)
     header = json.dumps({"facts": facts, "arrays": places}).encode()
     start = _arrays_start(len(header))

@@ -2,8 +2,7 @@
 
 import re
 import string
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 FILTERS = ("path", "site", "ext", "title", "after", "before", "from", "to")
 DEEPEST = 32
@@ -12,27 +11,23 @@ PRECEDENCE = (("OR",), ("XOR",), ("AND", "NOT"))
 OPERATORS = frozenset(name for level in PRECEDENCE for name in level)
 
 
-@dataclass(frozen=True, slots=True)
-class Text:
+class Text(NamedTuple):
     """A word is optional where it stands alone; any other text, or a word among operators, is required."""
 
     kind: Literal["word", "must", "phrase", "prefix", "meaning"]
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class Filter:
+class Filter(NamedTuple):
     name: str
     value: str
 
 
-@dataclass(frozen=True, slots=True)
-class Not:
+class Not(NamedTuple):
     operand: "Node"
 
 
-@dataclass(frozen=True, slots=True)
-class Operation:
+class Operation(NamedTuple):
     """SIDE_BY_SIDE has its operands merely written one after the other."""
 
     operator: Literal["AND", "OR", "XOR", "SIDE_BY_SIDE", "TOO_DEEP"]
@@ -51,6 +46,8 @@ _CHUNK = re.compile(
 )
 _MAYBE_SYNTAX = re.compile(r"""["“„*~:(]|(?<!\S)[-+]|AND|OR|NOT""")
 _FILTER = re.compile(rf"({'|'.join(FILTERS)}):([^:].*)")
+_OPENING = re.compile(r"[-+]?\(")
+_BETWEEN_TOKENS = re.compile(r"[\s()]")
 _LETTERS_TO_EXCLUDE = 3
 
 
@@ -76,13 +73,13 @@ def parse(query: str, literal: bool = False) -> Operation:
 
 
 def _has_word(text: str) -> bool:
-    return any(map(str.isalnum, text))
+    return text[:1].isalnum() or any(map(str.isalnum, text))
 
 
 def _tokenise(query: str) -> list[Token]:
     tokens: list[Token] = []
     for chunk in _CHUNK.finditer(query):
-        tokens += re.findall(r"[-+]?\(", chunk["opening"])
+        tokens += _OPENING.findall(chunk["opening"])
         if chunk["bare"] is None:
             lead, text, closing = chunk["lead"], chunk["quoted"], len(chunk["closing"])
             node = Filter(lead[:-1], text) if lead and lead != "~" else Text("meaning" if lead else "phrase", text)
@@ -145,7 +142,7 @@ def _keep_balanced(tokens: list[Token]) -> list[Token]:
 
 def _keep_operators(tokens: list[Token], query: str) -> list[Token]:
     """An operator is a word unless it has an operand on each side, in a query that is not all capitals."""
-    is_shouting = " ".join(word for word in re.split(r"[\s()]", query) if word not in OPERATORS).isupper()
+    is_shouting = " ".join(word for word in _BETWEEN_TOKENS.split(query) if word not in OPERATORS).isupper()
 
     def starts_operand(place: int) -> bool:
         return place < len(tokens) and tokens[place] != ")" and tokens[place] not in OPERATORS
@@ -193,7 +190,7 @@ def _operand(tokens: list[Token]) -> Node:
         return Not(_operand(tokens))
     group = _sequence(tokens)
     tokens.pop()
-    return {"(": group, "+(": Operation("AND", (group,)), "-(": Not(group)}[token]
+    return group if token == "(" else Operation("AND", (group,)) if token == "+(" else Not(group)
 
 
 def written(node: Node) -> str:

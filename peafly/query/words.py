@@ -1,6 +1,7 @@
 """The words of a query, found and folded by the same code as those of a document."""
 
 import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from peafly.text.batch import analyse, character_classes, encode, hash_terms
 from peafly.text.folding import MARKED
 
 REMEMBERED_WORDS = 2**14
+REMEMBERED_TEXTS = 64
+"""An operand is read to order the conditions, to match it and to rank by it."""
 
 
 class Word(NamedTuple):
@@ -44,7 +47,8 @@ def scan(data: bytes) -> list[int]:
     return found[: find_words(padded(data), len(data), character_classes(), found)].tolist()
 
 
-def query_words(text: str, language: str) -> list[Word]:
+@functools.lru_cache(REMEMBERED_TEXTS)
+def query_words(text: str, language: str) -> Sequence[Word]:
     """In order, each compound before its parts. Humps are left out: a query's letter case means nothing."""
     data = encode(text)
     words, start, end = [], 0, 0
@@ -54,11 +58,10 @@ def query_words(text: str, language: str) -> list[Word]:
             words.append(_word(data[start:end], language, 1))
         elif word_start(packed) < start or word_end(packed) > end:
             words.append(_word(data[word_start(packed) : word_end(packed)], language, 0))
-    words.reverse()
-    return words
+    return tuple(reversed(words))
 
 
-def sequence(words: list[Word]) -> list[tuple[Word, int]]:
+def sequence(words: Sequence[Word]) -> list[tuple[Word, int]]:
     """What a document must have, and at which offsets, to hold these words in a row.
 
     `pg_stat` must be there whole, and then its parts are. Dots are mere punctuation: `os.path` is in `os.path.join`.

@@ -16,7 +16,6 @@ from peafly.results import Passage, Span
 from peafly.search.meaning import Meaning
 from peafly.search.terms import Terms
 from peafly.search.wording import Wording
-from peafly.segment.stored_text import decompressor
 from peafly.store.snapshot import Snapshot
 from peafly.text.batch import character_classes, decode, read_texts
 from peafly.text.stemming import NO_LANGUAGE
@@ -46,13 +45,8 @@ def _passage_texts(snapshot: Snapshot, passages: I64) -> tuple[list[bytes], I64]
     places = np.empty((len(passages), records.PLACE), np.int64)
     records.locate_passages(snapshot.arrays, passages, places)
     snapshot.raise_if_damaged()
-    data, inflate = snapshot.arrays.data.data, decompressor().decompress
-    texts, held, block = [], -1, b""
-    for frame, frame_end, start, end in places[:, : records.END_IN_BLOCK + 1].tolist():
-        if frame != held:
-            held, block = frame, inflate(data[frame:frame_end])
-        texts.append(block[start:end])
-    return texts, places
+    inflate, rows = snapshot.inflate, places[:, : records.END_IN_BLOCK + 1].tolist()
+    return [inflate(frame, frame_end)[start:end] for frame, frame_end, start, end in rows], places
 
 
 def _marks(terms: Terms, marking: snippets.Marking, passages: I64) -> tuple[I64, int]:

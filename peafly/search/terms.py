@@ -66,7 +66,8 @@ def look_up(snapshot: Snapshot, hashes: list[int] | I64) -> tuple[I64, list[int]
     """Each term's entry in each segment, how many documents hold it, and how often it occurs."""
     entries, frequencies = np.empty((len(snapshot.placed), len(hashes)), np.int64), np.empty((2, len(hashes)), np.int64)
     find_terms(snapshot.arrays, snapshot.live, np.array(hashes, np.int64), workspace.cursors(1), entries, frequencies)
-    return entries, *frequencies.tolist()
+    documents, occurrences = frequencies.tolist()
+    return entries, documents, occurrences
 
 
 def rarity(frequency: int, documents: int) -> float:

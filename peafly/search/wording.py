@@ -1,6 +1,6 @@
 """Turns the texts that a query asks for into weighted terms: stop words, prefixes and spelling."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from peafly.kernels.postings import ANY_FORM, NO_FORM
@@ -26,7 +26,7 @@ class Wording:
     def __init__(self, matcher: Matcher, texts: Iterable[Text], half_typed: bool = False) -> None:
         self._matcher, self._texts, self._half_typed = matcher, list(texts), half_typed
         self.corrections: dict[str, str] = {}
-        self._replacements: dict[Word, list[Word]] = {}
+        self._replacements: dict[Word, Sequence[Word]] = {}
         self._typed = [(text.kind, query_words(text.text, matcher.language)) for text in self._texts]
         self.words = [word for _, words in self._typed for word in words if word.takes_position]
         self._weigh()
@@ -73,8 +73,9 @@ class Wording:
         is_half_typed = self._half_typed and place == len(self._texts) - 1 and text.kind == "word"
         return self._matcher.split_prefix(text.text)[1] if text.kind == "prefix" or is_half_typed else ""
 
-    def _corrected(self, words: list[Word]) -> list[Word]:
-        corrected, skipped = [], 0
+    def _corrected(self, words: Sequence[Word]) -> list[Word]:
+        corrected: list[Word] = []
+        skipped = 0
         for word in words:
             if skipped:
                 skipped -= word.takes_position

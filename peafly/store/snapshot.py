@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,12 +14,15 @@ from peafly.kernels.hashing import PAGE_BYTES
 from peafly.kernels.records import PART_BITS, RECORD_FIELDS, copy_records, find_keys
 from peafly.kernels.sections import DOCUMENT_BITS, MOST_DOCUMENTS
 from peafly.segment.reader import Segment
+from peafly.segment.stored_text import decompressor
 from peafly.store import schema
 from peafly.store.schema import Listed
 from peafly.text.batch import decode
 
 USUAL_RECORD_BYTES = 400
 MOST_REMEMBERED = 256
+INFLATED_BLOCKS = 2048
+"""About 16 MB. One key after another finds the same passages, and inflating them is a third of a search."""
 FILTER_BITS_PER_KEY = 256
 
 _Result = TypeVar("_Result")
@@ -70,6 +73,8 @@ class Snapshot:
             self.document_count += len(one.live) - one.listed.deleted
         self.arrays = sections.Segments(data, unverified, table, np.zeros(1, np.uint8))
         self.live = self.mask(lambda one: one.live)
+        self.inflate = lru_cache(INFLATED_BLOCKS)(lambda start, end: decompressor().decompress(data.data[start:end]))
+        """The text in a verified frame."""
         self._remembered: dict[Hashable, Any] = {}
 
     def mask(self, flags_of: Callable[[Placed], Flags]) -> Bits:
