@@ -1,5 +1,7 @@
 """gzip, bzip2, xz and zstd around any other format, inflated as they are read."""
 
+from __future__ import annotations
+
 import bz2
 import gzip
 import io
@@ -33,14 +35,14 @@ def read(content: Content) -> Iterator[Document]:
 
 
 @contextmanager
-def open_inflated(path: str) -> Iterator[io.BufferedReader]:
+def open_inflated(path: str) -> Iterator[io.BufferedReader[Any]]:
     """A file's bytes, through the decompressor that they call for, if any. Reading may raise `Unreadable`."""
     with io.BufferedReader(io.FileIO(path), _BUFFER_BYTES) as file:
         is_compressed = re.match(COMPRESSED.signature, file.peek())
         yield _as_file(_inflate(file, os.fstat(file.fileno()).st_size)) if is_compressed else file
 
 
-def _inflate(file: io.BufferedReader, size: int) -> Iterator[bytes]:
+def _inflate(file: io.BufferedReader[Any], size: int) -> Iterator[bytes]:
     opener = _OPENERS.get(file.peek()[:1])
     blocks = blocks_of(opener(file)) if opener else _inflate_zstd(file)
     return _bounded(blocks, max(FREE_INFLATION_BYTES, MAX_INFLATION * size))
@@ -61,7 +63,7 @@ def _bounded(blocks: Iterator[bytes], limit: int) -> Iterator[bytes]:
         raise Unreadable("damaged", str(error)) from error
 
 
-def _inflate_zstd(file: io.BufferedReader) -> Iterator[bytes]:
+def _inflate_zstd(file: io.BufferedReader[Any]) -> Iterator[bytes]:
     """The library's own stream reader would take a truncated file for a whole one."""
     import zstandard
 
@@ -78,7 +80,7 @@ def _inflate_zstd(file: io.BufferedReader) -> Iterator[bytes]:
         raise Unreadable("damaged", "the compressed data is cut short")
 
 
-def _as_file(blocks: Iterator[bytes]) -> io.BufferedReader:
+def _as_file(blocks: Iterator[bytes]) -> io.BufferedReader[Any]:
     return io.BufferedReader(_BlockStream(blocks), _BUFFER_BYTES)
 
 
