@@ -151,6 +151,7 @@ def best_cut(text: Bytes, words: I64, tokens: U32, hashes: I64, at: int, latest:
     """The word that starts the passage after the one at `at`, and the positions before it.
 
     Among equal boundaries the words beside them choose, so that two near-copies fall into step.
+    `cuts` is [2, STRETCH]: the word after each count of positions, and the counts that are candidates.
     """
     positions = 0
     while positions < latest:
@@ -238,7 +239,7 @@ def classify_words(text: Bytes, words: I64, needs: Bytes) -> None:
                 end, at
             )
             not_letters |= lane_mask((lanes | 0x20) - LOWER_A > 25) & before(end, at)
-        needs[number] = (not_letters != 0) + (foreign != 0)
+        needs[number] = max((not_letters != 0) * NEEDS_NOTHING, (foreign != 0) * NEEDS_FOLDING)
 
 
 @kernel
