@@ -9,7 +9,7 @@ from peafly.kernels.meaning import SHARE_UNITS, Echo
 from peafly.search.meaning import Reader
 from peafly.search.ranking import WEIGHTS, make_room
 
-DIMENSIONS, SUBJECTS = 64, 4
+DIMENSIONS, SUBJECTS, PAIRS = 64, 4, 5
 
 
 def ramp(values, start, end):
@@ -30,8 +30,8 @@ def reference(found, query, bits, activations, background, wiring):
     exact = ramp((found.words + found.covered).max() / (2 * query.ideal), w.exact_from, w.exact_to)
     trust, loose = query.known * (1 - exact * (1 - w.exact_meaning)), query.known * (1 - exact)
     words = scaled(found.words + query.known * w.coverage * found.covered)
-    in_order = ramp(found.agreements / 512**0.5, w.order_from, w.order_to) @ query.pair_weights
-    order = w.order * words * in_order / query.pair_weights.sum()
+    evidence = np.minimum(found.agreements / 512**0.5, w.clearest_pair).sum(axis=1) / PAIRS**0.5
+    order = w.order * words * ramp(evidence, w.order_from, w.order_to)
     nearness = scaled((bits - background) @ activations)
     meaning = trust * w.meaning * nearness
 
@@ -91,9 +91,9 @@ def test_the_blend_equals_the_reference(count, cells, echoes, known, ideal, shor
     reader = Reader((1000 * wiring @ vectors[0]).astype(np.float32))
     # The closest in meaning has none of the words, so that it is lifted.
     words = generator.uniform(1, 12, count) * (np.arange(count) % 3 > 0)
-    agreements, ties = generator.integers(-60, 120, (count, 3)), generator.permutation(count)
+    agreements, ties = generator.integers(-60, 120, (count, PAIRS)), generator.permutation(count)
     found = blending.Candidates(words, words * 0.8, agreements, reader.read(hashes), hashes, ties)
-    query = blending.Query(known, shortness, ideal, generator.uniform(1, 5, 3), reader.levels)
+    query = blending.Query(known, shortness, ideal, reader.levels)
     background = np.full(cells, active / cells)
     echo = Echo(samples.astype(np.uint16), signs.astype(np.int16), DIMENSIONS * echoes)
     setting = blending.Setting((background * SHARE_UNITS).astype(np.int16), active, echo)

@@ -191,6 +191,22 @@ def test_the_parts_of_a_score_add_up_to_it(notes, mode):
     assert hits and all(sum(hit.explanation.values()) == pytest.approx(hit.score, abs=1e-4) for hit in hits)
 
 
+def test_random_letters_that_begin_like_a_word_have_no_meaning(notes):
+    assert notes.search("violins")[0].location == notes.search("cello")[0].location == "/notes/diary.txt"
+    assert not notes.search("pianoqzx", mode="fly") and not notes.search("guitarqz")
+
+
+def test_a_short_slip_is_corrected_only_to_a_word_that_many_documents_hold(tmp_path):
+    index = Index(tmp_path)
+    index.add([Document(str(number), text="a table" if number else "mercy") for number in range(100)])
+    slips = ("tabke", "mrecy", "jercy")
+    assert [index.search(slip, mode="words").corrections for slip in slips] == [
+        {"tabke": "table"},
+        {"mrecy": "mercy"},
+        {},
+    ]
+
+
 def test_word_order_counts(tmp_path):
     index = Index(tmp_path)
     index.add([Document("a", text="the man bites the dog today"), Document("b", text="the dog bites the man today")])

@@ -5,6 +5,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from peafly.arrays import F64, I16, I32, I64, Bits
 from peafly.kernels.hamming import overlap
 from peafly.kernels.heap import clear, offer, sort_heap
@@ -25,6 +27,7 @@ class Weights(NamedTuple):
     exact_to: float
     exact_meaning: float
     order: float
+    clearest_pair: float
     order_from: float
     order_to: float
     first_meaning: float
@@ -45,7 +48,6 @@ class Query(NamedTuple):
     shortness: float
     ideal: float
     """The weight of all its terms."""
-    pair_weights: F64
     levels: Levels
 
 
@@ -117,13 +119,12 @@ def best(scores: F64, ties: I64, count: int, room: Room) -> I64:
     return pool
 
 
-def share_in_order(agreements: I64, pair_weights: F64, weights: Weights) -> float:
-    """An agreement counts by how many standard deviations of the sketch's noise it is."""
-    found, total = 0.0, 1e-9
-    for pair in range(len(pair_weights)):
-        found += pair_weights[pair] * ramp(agreements[pair] / SKETCH_NOISE, weights.order_from, weights.order_to)
-        total += pair_weights[pair]
-    return found / total
+def order_evidence(agreements: I64, clearest_pair: float) -> float:
+    """In standard deviations of the sketch's noise. One pair hardly shows in a long passage, but a sentence does."""
+    total, most = 0, int(clearest_pair * SKETCH_NOISE)
+    for pair in range(len(agreements)):
+        total += min(agreements[pair], most)
+    return total / (SKETCH_NOISE * np.sqrt(max(len(agreements), 1)))
 
 
 def read_feedback(
@@ -200,11 +201,11 @@ def blend(found: Candidates, query: Query, setting: Setting, weights: Weights, r
     exact = ramp(answered, weights.exact_from, weights.exact_to)
     trust, loose = query.known * (1 - exact * (1 - weights.exact_meaning)), query.known * (1 - exact)
 
-    order, spare, pairs = row(table, ORDER), row(table, SPARE), len(query.pair_weights)
+    order, spare, pairs = row(table, ORDER), row(table, SPARE), len(found.agreements) // len(total)
     for at in range(len(total)):
         if words[at]:
-            in_order = share_in_order(found.agreements[at * pairs :], query.pair_weights, weights)
-            order[at] = weights.order * words[at] * in_order
+            evidence = order_evidence(found.agreements[at * pairs : (at + 1) * pairs], weights.clearest_pair)
+            order[at] = weights.order * words[at] * ramp(evidence, weights.order_from, weights.order_to)
         meaning[at] = trust * weights.meaning * nearness[at]
         spare[at] = words[at] + order[at] + trust * weights.first_meaning * nearness[at]
         total[at] = words[at] + order[at] + meaning[at]

@@ -1,7 +1,6 @@
 """Hybrid ranking: words, meaning, word order, feedback and neighbours. docs/ranking.md explains each step."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from peafly.query.words import Word
 from peafly.search.meaning import Meaning, empty_levels
 from peafly.search.terms import Terms, rarity, tie_breaks
 from peafly.segment.sketches import pair_vectors
+from peafly.text.real_words import is_real_word
 
 # All tuned with scripts/bench_ranking.py and scripts/check_meaning.py. A pair is the two ends of a ramp from 0 to 1.
 WEIGHTS = blending.Weights(
@@ -22,9 +22,10 @@ WEIGHTS = blending.Weights(
     exact_from=1.0,  # when a document answers the words this well, feedback and neighbours fade out,
     exact_to=1.4,
     exact_meaning=0.25,  # and meaning keeps only this much of its weight
-    order=0.05,
-    order_from=2.0,  # standard deviations of a sketch's noise
-    order_to=4.0,
+    order=0.2,
+    clearest_pair=2.0,  # in standard deviations of a sketch's noise, as are the next two
+    order_from=1.5,
+    order_to=4.5,
     first_meaning=0.6,  # in choosing the documents for feedback
     meaning=1.05,
     pool=50,
@@ -36,7 +37,8 @@ WEIGHTS = blending.Weights(
     lifted=3,
     lift_against=10,
 )
-WORD_CANDIDATES, MEANING_CANDIDATES = 50, 50
+CANDIDATES, CANDIDATES_IF_LARGE, LARGE_PASSAGES = 100, 50, 200_000
+"""By words, and as many by meaning. In a large index each one costs reads from far apart."""
 CANDIDATES_FOR_FLY_ALONE = 500
 """The scan is rough, and with no words to bring candidates it must bring more."""
 RARITY_POWER = 0.4
@@ -44,7 +46,7 @@ RARITY_POWER = 0.4
 KNOWN_SHARE, KNOWN_LETTERS = (0.6, 0.8), 4
 SHORT_QUERY = (5, 3)
 MOST_PAIRS = 32
-LEAST_COSINE = 0.2
+LEAST_COSINE = 0.17
 """A document with none of the query's words is a hit only if it is this close in meaning."""
 
 
@@ -96,23 +98,28 @@ class Ranker:
         frequencies = frequencies or dict(zip(terms.hashes, terms.frequencies, strict=True))
         # A word that is no term is a stop word or a slip, and counts as common.
         count = snapshot.document_count
-        self._rarities = [rarity(frequencies.get(word.term, count // 2), count) for word in words]
+        rarities = [rarity(frequencies.get(word.term, count // 2), count) for word in words]
         bare = [word.bare for word in words]
-        response = fly.respond(bare, [weight**RARITY_POWER for weight in self._rarities])
+        response = fly.respond(bare, [weight**RARITY_POWER for weight in rarities])
         known = sum(map(_is_known, bare, response.openings)) / max(len(words), 1)
         self._known = ramp(known, *KNOWN_SHARE)
         # A classic fly sees only shared pieces, which says little of a text without the words.
         self._finds_alone = self._known > 0 and (fly.dimensions > 0 or only_meaning)
+        if self._finds_alone and not any(terms.frequencies):
+            # Random letters now and then begin like a word.
+            pairs = zip(bare, response.openings, strict=True)
+            self._finds_alone = any(word == opening or is_real_word(word) for word, opening in pairs)
         is_heard = words and (self._known or only_meaning)
         self.meaning = Meaning(snapshot, fly, response) if is_heard else None
 
     def candidates(self, allowed: Bits, count: int) -> I64:
         """Ascending. At least `count` of each kind, where there are so many."""
-        found = [] if self._only_meaning else [self._terms.best(allowed, max(count, WORD_CANDIDATES))[0]]
-        if self.meaning:
-            least = CANDIDATES_FOR_FLY_ALONE if self._only_meaning else MEANING_CANDIDATES
-            found.append(self.meaning.nearest(allowed, max(count, least)))
-        return distinct(found)
+        if not self.meaning:
+            return distinct([] if self._only_meaning else [self._terms.best(allowed, count)[0]])
+        if self._only_meaning:
+            return distinct([self.meaning.nearest(allowed, max(count, CANDIDATES_FOR_FLY_ALONE))])
+        count = max(count, CANDIDATES_IF_LARGE if self._snapshot.passage_count > LARGE_PASSAGES else CANDIDATES)
+        return distinct([self._terms.best(allowed, count)[0], self.meaning.nearest(allowed, count)])
 
     def score(self, documents: I64) -> Scores:
         by_words, meaning = self._terms.score(documents), self.meaning
@@ -127,11 +134,10 @@ class Ranker:
             parts = {"meaning": np.maximum((reads - meaning.chance) / meaning.span, HAIR)}
             total = parts["meaning"]
         else:
-            pair_weights, agreements = self._read_pairs(by_words.best_passages)
-            ties = tie_breaks(self._snapshot, documents)
+            agreements, ties = self._read_pairs(by_words.best_passages), tie_breaks(self._snapshot, documents)
             found = blending.Candidates(words, by_words.covered, agreements, reads, hashes, ties)
             shortness, ideal = ramp(len(self._terms.hashes), *SHORT_QUERY), sum(self._terms.weights) or 1.0
-            query = blending.Query(self._known, shortness, ideal, pair_weights, meaning.reader.levels)
+            query = blending.Query(self._known, shortness, ideal, meaning.reader.levels)
             table = np.zeros((blending.ROWS, len(documents)))
             room = make_room(meaning.fly.cells, meaning.fly.dimensions)
             blending.blend(found, query, meaning.setting, WEIGHTS, room, table)
@@ -139,15 +145,14 @@ class Ranker:
         total[is_no_hit] = 0
         return Scores(documents, total, parts, lacks_words)
 
-    def _read_pairs(self, passages: I64) -> tuple[F64, I64]:
-        """The weights of the query's neighbouring words, and how well each passage's sketch agrees with them."""
-        weights = np.array([*map(min, pairwise(self._rarities[: MOST_PAIRS + 1]))], float)
-        agreements = np.empty((len(passages), len(weights)), np.int64)
-        if len(weights):
-            terms = np.array([word.term for word in self._words[: MOST_PAIRS + 1]], np.int64)
+    def _read_pairs(self, passages: I64) -> I64:
+        """How well each passage's sketch agrees with each two neighbouring words of the query."""
+        terms = np.array([word.term for word in self._words[: MOST_PAIRS + 1]], np.int64)
+        agreements = np.empty((len(passages), len(terms) - 1), np.int64)
+        if agreements.size:
             sketches = self._snapshot.passage_rows(SKETCHES, passages, SKETCH_WORDS)
             read_pairs(sketches, pair_vectors(terms[:-1], terms[1:]), agreements)
-        return weights, agreements
+        return agreements
 
 
 def distinct(groups: list[I64]) -> I64:

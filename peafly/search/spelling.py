@@ -1,6 +1,7 @@
 """Finds the indexed word that a misspelt one was meant to be."""
 
 import re
+from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -14,8 +15,8 @@ from peafly.store.snapshot import Snapshot
 from peafly.text.real_words import is_real_word
 from peafly.text.stemming import DEFAULT_LANGUAGE, stemmed_as
 
-SHORTEST, SHORTEST_FOR_ANY_EDIT, SHORTEST_FOR_TWO_EDITS, LONGEST = 4, 5, 8, 64
-RARE_SHARE = 0.001
+SHORTEST, SHORTEST_FOR_TWO_EDITS, LONGEST = 4, 8, 64
+RARE_SHARE, COMMON_SHARE = 0.001, 0.03
 USUAL_CANDIDATE_BYTES = 4096
 
 _NOT_DIGITS = re.compile(r"\D+")
@@ -40,12 +41,15 @@ def correction(matcher: Matcher, word: Word) -> str | None:
 
 
 def _is_plausible(typed: str, form: str, share: float) -> bool:
-    """Another number is another thing. And a few random letters are often one change from some word."""
+    """Another number is another thing. And a few random letters are often one change from some word, so the
+    fewer letters speak for that word, the more of the documents must hold it."""
     if _NOT_DIGITS.sub("", typed) != _NOT_DIGITS.sub("", form):
         return False
-    if len(typed) <= SHORTEST_FOR_ANY_EDIT and share < RARE_SHARE and not is_real_word(form):
-        return False
-    return max(len(typed), len(form)) >= SHORTEST_FOR_ANY_EDIT or sorted(typed) == sorted(form)
+    has_stray_letter = not Counter(typed) <= Counter(form)
+    letters = len(typed) - has_stray_letter
+    if letters == SHORTEST + 1:
+        return share >= RARE_SHARE or is_real_word(form)
+    return letters > SHORTEST or (letters == SHORTEST and share >= COMMON_SHARE)
 
 
 def _near_forms(snapshot: Snapshot, typed: str, most: int) -> set[str]:
