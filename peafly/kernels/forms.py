@@ -8,11 +8,12 @@ term's forms (varint) follow; without, it is its term's first form and the term 
 
 import numpy as np
 
-from peafly.arrays import I64, U32, Bytes
+from peafly.arrays import I64, U16, U32, Bytes
 from peafly.kernels.dictionary import TermForms
 from peafly.kernels.hashing import hash_bytes, load_eight
 from peafly.kernels.packing import read_varint, write_varint
 from peafly.kernels.postings import MOST_FORMS
+from peafly.kernels.reading import before
 from peafly.kernels.sections import FORM_BLOCK_COUNT, FORM_BLOCKS, FORMS, Segments, intact, u32_column
 from peafly.kernels.words import DOT, LOW_LINE
 from peafly.machine.loader import kernel
@@ -34,7 +35,7 @@ FORM_ROOM = 4096
 """For the longest word, however folding lengthens it."""
 PLACE_VARIANT = 32
 """A word's place is its term's number | its number among the term's forms << 32."""
-END_OF_BARE_WORD = 0x0B
+KEY_BYTES = 7
 
 
 def common_length(first: Bytes, second: Bytes) -> int:
@@ -56,43 +57,60 @@ def copy_vectors(source: Bytes, target: Bytes, length: int) -> None:
         store_lanes(target, at, load_lanes(source, at))
 
 
-@kernel
-def key_forms(forms: Bytes, starts: U32, ends: U32, order: I64) -> None:
-    """Fills `order`, [words, 2], with each form's kind and first seven bytes, and its word. Cuts off marks."""
-    for word in range(len(starts)):
-        at, kind = starts[word], PLAIN
-        while forms[at] > END_OF_BARE_WORD:
-            kind = COMPOUND if forms[at] == DOT or forms[at] == LOW_LINE else kind
-            at += 1
-        ends[word] = at
-        dropped = 56 - 8 * min(at - starts[word], 7)
-        order[2 * word] = kind << 56 | shift_right(swap_bytes(load_eight(forms, starts[word])), 8) >> dropped << dropped
-        order[2 * word + 1] = word
+def sort_key(form: Bytes, depth: int, kind: int) -> int:
+    """The kind, and up to KEY_BYTES from `depth` on, as a number that sorts as they do."""
+    dropped = 8 * max(KEY_BYTES - (len(form) - depth), 0)
+    return kind << 56 | shift_right(swap_bytes(load_eight(form, depth)), 8) >> dropped << dropped
 
 
-@kernel
-def sort_forms(forms: Bytes, starts: U32, ends: U32, order: I64, spare: I64) -> None:
-    """Merge sort."""
-    count = len(starts)
+def sort_pairs(pairs: I64, spare: I64) -> None:
+    """Merge sort of (key, item) pairs."""
+    count = len(pairs) // 2
     width = rounds = 1
     while width < count or not rounds & 1:
         for first in range(0, count, 2 * width):
             left, middle, last = first, min(first + width, count), min(first + 2 * width, count)
             right = middle
             for at in range(first, last):
-                takes_right = left == middle
-                if left < middle and right < last:
-                    takes_right = order[2 * right] < order[2 * left]
-                    if order[2 * right] == order[2 * left]:
-                        one, other = order[2 * right + 1], order[2 * left + 1]
-                        takes_right = precedes(forms[starts[one] : ends[one]], forms[starts[other] : ends[other]])
+                takes_right = (left == middle) | (right < last) & (pairs[2 * min(right, count - 1)] < pairs[2 * left])
                 taken = right if takes_right else left
-                spare[2 * at], spare[2 * at + 1] = order[2 * taken], order[2 * taken + 1]
+                spare[2 * at], spare[2 * at + 1] = pairs[2 * taken], pairs[2 * taken + 1]
                 right += takes_right
                 left += 1 - takes_right
-        order, spare = spare, order
+        pairs, spare = spare, pairs
         width *= 2
         rounds += 1
+
+
+@kernel
+def key_forms(forms: Bytes, starts: U32, ends: U32, keys: I64) -> None:
+    for word in range(len(starts)):
+        form, joints = forms[starts[word] : ends[word]], 0
+        for at in range(0, len(form), 64):
+            lanes = load_lanes(form, at)
+            joints |= lane_mask((lanes == DOT) | (lanes == LOW_LINE)) & before(len(form), at)
+        keys[word] = sort_key(form, 0, COMPOUND if joints else PLAIN)
+
+
+@kernel
+def sort_ties(forms: Bytes, starts: U32, ends: U32, order: I64, spare: I64, depths: U16) -> None:
+    """`order` has (key, word) pairs, sorted by key. Sorts each run of equal keys by its next bytes, and so on.
+
+    `depths` is zeros, and comes to say which bytes each key holds.
+    """
+    first = 0
+    while first < len(starts):
+        key, depth, last = order[2 * first], depths[first], first + 1
+        while last < len(starts) and order[2 * last] == key and depths[last] == depth:
+            last += 1
+        if last - first == 1 or not key & 0xFF:
+            first = last
+            continue
+        for at in range(first, last):
+            word = order[2 * at + 1]
+            order[2 * at] = sort_key(forms[starts[word] : ends[word]], depth + KEY_BYTES, key >> 56)
+            depths[at] = depth + KEY_BYTES
+        sort_pairs(order[2 * first : 2 * last], spare)
 
 
 @kernel
@@ -111,7 +129,13 @@ def write_forms(
     count = size = previous_kind = 0
     previous = forms[:0]
     for at in range(len(starts)):
-        prefetch(forms, starts[order[2 * min(at + 8, len(starts) - 1) + 1]])
+        later, soon = order[2 * min(at + 16, len(starts) - 1) + 1], order[2 * min(at + 8, len(starts) - 1) + 1]
+        prefetch(places, later)
+        prefetch(stems, later)
+        prefetch(starts, later)
+        prefetch(ends, later)
+        prefetch(forms, starts[soon])
+        prefetch(chains.lasts, places[soon] & 0xFFFFFFFF)
         kind, word = order[2 * at] >> 56, order[2 * at + 1]
         form, term = forms[starts[word] : ends[word]], places[word]
         shared = common_length(form, previous) + 1 if kind == previous_kind else 0

@@ -13,7 +13,7 @@ from peafly.machine.primitives import prefetch, shift_right
 
 NO_PIECE = 0xFFFF
 GOES_ON, TAG_SHIFT = 1 << 16, 17
-SPACE, END_OF_BARE_WORD = 0x20, 0x0B
+SPACE = 0x20
 UNREACHED = -1e30
 UNKNOWN_LOG_PROB = -100.0
 
@@ -127,8 +127,5 @@ def encode_words(
     for word in range(len(starts)):
         first_pieces[word] = count
         if wanted[word]:
-            start = end = starts[word]
-            while end < ends[word] and forms[end] != END_OF_BARE_WORD:
-                end += 1
-            count += encode_word(forms[start - 1 : end], table, scores, steps, pieces[count:])
+            count += encode_word(forms[starts[word] - 1 : ends[word]], table, scores, steps, pieces[count:])
     first_pieces[len(starts)] = count

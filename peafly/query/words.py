@@ -11,7 +11,6 @@ from peafly.kernels.postings import ANY_FORM, form_wish
 from peafly.kernels.reading import find_words
 from peafly.kernels.words import WORDS_PER_BYTE, takes_position, word_end, word_start
 from peafly.text.batch import analyse, character_classes, encode, hash_terms
-from peafly.text.folding import MARKED
 
 REMEMBERED_WORDS = 2**14
 REMEMBERED_TEXTS = 64
@@ -35,8 +34,7 @@ class Word(NamedTuple):
 
 @functools.lru_cache(REMEMBERED_WORDS)
 def _word(typed: bytes, language: str, positioned: int) -> Word:
-    form, stem, marked = analyse(typed, language)
-    bare = form.partition(MARKED)[0]
+    bare, stem, marked = analyse(typed, language)
     own, term, marked_term = hash_terms(f"{bare}\n{stem}\n{marked}\n".encode(), 3)[0].tolist()
     return Word(bare, form_wish(own, term), term, marked_term if marked else 0, bool(positioned))
 

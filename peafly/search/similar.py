@@ -16,7 +16,6 @@ from peafly.search.terms import Terms, look_up, rarity
 from peafly.search.wording import REPEAT_POWER
 from peafly.store.store import View
 from peafly.text.batch import encode, read_texts
-from peafly.text.folding import MARKED
 from peafly.text.stop_words import stop_words
 
 READ_CHARACTERS = 2**20
@@ -61,7 +60,7 @@ def similar(view: View, documents: Iterable[Document], excluded: list[int], opti
         raise InputError("There are no words in that text, so nothing can be like it.")
     forms, stems = batch.forms.tobytes(), batch.stems.tolist()
     words = [
-        Word(forms[start:end].decode().partition(MARKED)[0], 0, stem, 0, True)
+        Word(forms[start:end].decode(), 0, stem, 0, True)
         for start, end, stem in zip(batch.form_starts.tolist(), batch.form_ends.tolist(), stems, strict=True)
     ]
     counts: dict[int, int] = {}

@@ -38,10 +38,11 @@ def invert(batch: Batch) -> dict[str, np.ndarray]:
 
 def _list_forms(batch: Batch, places: I64, terms: int) -> tuple[TermForms, dict[str, np.ndarray]]:
     words = len(places)
-    spelling = (batch.forms, batch.form_starts, np.empty(words, np.uint32))
-    order = np.empty((words, 2), np.int64)
-    forms.key_forms(*spelling, order)
-    forms.sort_forms(*spelling, order, np.empty_like(order))
+    spelling, keys = (batch.forms, batch.form_starts, batch.form_ends), np.empty(words, np.int64)
+    forms.key_forms(*spelling, keys)
+    by_key = keys.argsort()
+    order = np.column_stack((keys[by_key], by_key))
+    forms.sort_ties(*spelling, order, np.empty_like(order), np.zeros(words, np.uint16))
     chains = TermForms(
         np.zeros(terms, np.uint16), np.zeros(terms, np.uint32), np.empty(words, np.uint32), np.empty(words, np.int64)
     )

@@ -7,8 +7,9 @@ import zstandard
 
 from peafly.arrays import U32, Bytes
 
-BLOCK_BYTES = 8192
-LEVEL = 1
+BLOCK_BYTES = 10_240
+LEVEL, SHORTEST_MATCH = 1, 7
+"""Passing over shorter matches compresses a quarter faster, and costs a hundredth of the text's size."""
 
 _per_thread = threading.local()
 
@@ -19,7 +20,10 @@ def compress(text: Bytes, passage_bytes: U32) -> dict[str, np.ndarray]:
     bounds = passage_bytes[firsts].astype(np.uint64)
     blocks = zstandard.BufferWithSegments(text.data, np.column_stack((bounds[:-1], np.diff(bounds))).tobytes())
     # One call for all blocks, so that the interpreter lock is given up once and not for each.
-    compressed = zstandard.ZstdCompressor(LEVEL).multi_compress_to_buffer(blocks)
+    settings = zstandard.ZstdCompressionParameters.from_level(
+        LEVEL, source_size=BLOCK_BYTES, min_match=SHORTEST_MATCH, write_content_size=True
+    )
+    compressed = zstandard.ZstdCompressor(compression_params=settings).multi_compress_to_buffer(blocks)
     frames = [compressed[block] for block in range(len(compressed))]
     return {
         "block_passages": firsts,

@@ -21,7 +21,7 @@ from peafly.text.batch import decode
 
 USUAL_RECORD_BYTES = 400
 MOST_REMEMBERED = 256
-INFLATED_BLOCKS = 2048
+INFLATED_BLOCKS = 1600
 """About 16 MB. One key after another finds the same passages, and inflating them is a third of a search."""
 FILTER_BITS_PER_KEY = 256
 

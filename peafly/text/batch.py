@@ -12,10 +12,12 @@ from peafly.kernels import reading
 from peafly.kernels.hashing import NEWLINE, hash_lines
 from peafly.kernels.words import LONGEST_WORD, WORDS_PER_BYTE
 from peafly.shipped import shipped_file
-from peafly.text.folding import MARKED, fold, stored_form
+from peafly.text.folding import fold
 from peafly.text.stemming import stem, stem_ascii
 
 TOKENISER_VERSION = 1
+MARKED = "\x0b"
+"""Starts the term for a word with its exact marks. No word holds it."""
 LONGEST_CHARACTER = 4
 BYTES_PER_NEW_WORD, FEWEST_WORDS = 16, 4096
 """A first guess at the distinct words of a batch. Prose and code have far fewer."""
@@ -43,7 +45,7 @@ def hash_terms(lines: bytes, count: int) -> tuple[I64, U32]:
 
 
 def analyse(word: bytes, language: str) -> tuple[str, str, str]:
-    """A word's stored form, its stem, and the term for its exact marks ("" if it has none)."""
+    """A word's bare form, its stem, and the term for its exact marks ("" if it has none)."""
     return _analyse_folded(*_fold_bytes(word), language)
 
 
@@ -52,7 +54,7 @@ def _fold_bytes(words: bytes) -> tuple[str, str]:
 
 
 def _analyse_folded(bare: str, marked: str, language: str) -> tuple[str, str, str]:
-    return stored_form(bare, marked), stem(bare, language), "" if bare == marked else MARKED + marked
+    return bare, stem(bare, language), "" if bare == marked else MARKED + marked
 
 
 @dataclass(slots=True)
@@ -66,7 +68,7 @@ class Batch:
     passages: I64
     """One row each, with the columns named in `kernels.reading`."""
     forms: Bytes
-    """Each word's stored form, with a newline on both sides."""
+    """Each word's bare form, with a newline on both sides."""
     form_starts: U32
     form_ends: U32
     stems: I64

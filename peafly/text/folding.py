@@ -3,10 +3,6 @@
 import re
 import unicodedata
 
-MARKED = "\x0b"
-"""Stands between a word's bare and marked spellings. It sorts just after the end of a word, so that
-`resume` and `resume␋résumé` are neighbours in the dictionary."""
-
 # Invisible characters, variation selectors, Arabic's stretching stroke, and the spaces that some
 # ligatures decompose to.
 _NEVER_MATTERS = re.compile("[\u00ad\u200c-\u200f\u2060\ufe00-\ufe0f\u0640 ]|(?<=i)\u0307")
@@ -31,7 +27,3 @@ def fold(text: str) -> tuple[str, str]:
     marked = _NEVER_MATTERS.sub("", decomposed.replace("ı", "i"))
     bare = _OPTIONAL_MARKS.sub("", marked).translate(_PLAIN_LETTERS)
     return unicodedata.normalize("NFC", bare), unicodedata.normalize("NFC", marked)
-
-
-def stored_form(bare: str, marked: str) -> str:
-    return bare if bare == marked else bare + MARKED + marked

@@ -1,5 +1,6 @@
 """Stems words by their script where that settles the language, and by the index's language otherwise."""
 
+import functools
 import threading
 
 import Stemmer
@@ -48,6 +49,7 @@ def _stemmer(language: str) -> Stemmer.Stemmer:
     return stemmers[language]
 
 
+@functools.cache
 def stemmed_as(letter: str, chosen: str) -> str:
     """The language of a word that starts with this letter, in an index of the chosen language."""
     if letter <= _LAST_LATIN:

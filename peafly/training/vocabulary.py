@@ -10,7 +10,6 @@ import sentencepiece
 
 from peafly.fly.pieces import WORD_START
 from peafly.text.batch import Batch
-from peafly.text.folding import MARKED
 
 PIECES, FRAGMENTS = 32_000, 12_000
 SPELT_WORDS = 60_000
@@ -28,8 +27,8 @@ def count_words(batch: Batch) -> Counter[str]:
     counts: Counter[str] = Counter()
     for word in np.flatnonzero(uses >= LEAST_COUNT):
         form = forms[batch.form_starts[word] : batch.form_ends[word]].decode(errors="ignore")
-        if 0 < len(bare := form.partition(MARKED)[0]) <= LONGEST_WORD:
-            counts[bare] += int(uses[word])
+        if 0 < len(form) <= LONGEST_WORD:
+            counts[form] += int(uses[word])
     return counts
 
 
