@@ -225,6 +225,7 @@ def test_exclusions_are_named_and_literal_turns_them_off(index):
         ("atuovacum", {"atuovacum": "autovacuum"}),
         ("pg_stat_activty", {"pg_stat_activty": "pg_stat_activity"}),
         ("rcpt", {}),
+        ("xqzvk reciept", {}),
         ('"reciept"', {}),
         ("+reciept", {}),
         ("car", {}),

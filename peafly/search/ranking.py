@@ -12,6 +12,7 @@ from peafly.kernels.sections import SKETCHES
 from peafly.kernels.sketch import SKETCH_WORDS, read_pairs
 from peafly.query.words import Word
 from peafly.search.meaning import Meaning, empty_levels
+from peafly.search.scanning import LARGE_PASSAGES
 from peafly.search.terms import Terms, rarity, tie_breaks
 from peafly.segment.sketches import pair_vectors
 from peafly.text.real_words import is_real_word
@@ -37,7 +38,7 @@ WEIGHTS = blending.Weights(
     lifted=3,
     lift_against=10,
 )
-CANDIDATES, CANDIDATES_IF_LARGE, LARGE_PASSAGES = 100, 50, 200_000
+CANDIDATES, CANDIDATES_IF_LARGE = 100, 50
 """By words, and as many by meaning. In a large index each one costs reads from far apart."""
 CANDIDATES_FOR_FLY_ALONE = 500
 """The scan is rough, and with no words to bring candidates it must bring more."""

@@ -10,14 +10,15 @@ from peafly.search.terms import heap_contents
 from peafly.segment.build import scanned_cells
 from peafly.store.snapshot import Snapshot
 
-SCAN_CELLS = 32
+SCAN_CELLS, SCAN_CELLS_IF_LARGE, LARGE_PASSAGES = 64, 32, 200_000
 """The scan reads the rows of this many of the query's strongest cells."""
 
 
 def scan(snapshot: Snapshot, fly: Fly, activations: F32, allowed: Bits, count: int) -> I64:
     """The allowed documents with a passage that has most of the strongest cells."""
     scanned = activations[: scanned_cells(fly)]
-    strongest = min(SCAN_CELLS if fly.dimensions else fly.active, len(scanned) // 2)
+    most = SCAN_CELLS_IF_LARGE if snapshot.passage_count > LARGE_PASSAGES else SCAN_CELLS
+    strongest = min(most if fly.dimensions else fly.active, len(scanned) // 2)
     cells = np.sort(scanned.argpartition(-strongest)[-strongest:])
     heap = np.zeros((count, 2), np.int64)
     planes = np.empty((SCAN_VECTORS * MOST_PLANES + 1) * VECTOR_WORDS, np.uint64)

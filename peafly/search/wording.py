@@ -89,6 +89,7 @@ class Wording:
 
     def _correct(self) -> bool:
         from peafly.search.spelling import correction
+        from peafly.text.real_words import is_real_word
 
         language = self._matcher.language
         frequencies = dict(zip(self.terms.hashes, self.terms.frequencies, strict=True))
@@ -99,6 +100,10 @@ class Wording:
             if meant := correction(self._matcher, word):
                 self.corrections[word.bare] = meant
                 self._replacements[word] = query_words(meant, language)
+        # Where nothing typed is in the index and other words are mere letters, being near a word is chance.
+        is_nonsense = any(word not in self._replacements and not is_real_word(word.bare) for word in missing)
+        if is_nonsense and not any(self.terms.frequencies) and all(map(str.isalpha, self.corrections)):
+            self.corrections.clear()
         return bool(self.corrections)
 
     def pairs(self) -> list[tuple[Word, Word, int]]:
