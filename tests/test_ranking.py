@@ -250,3 +250,11 @@ def test_bad_calls_say_what_is_wrong(notes, tmp_path):
     empty.add([])
     with pytest.raises(NoIndexError, match="is empty"):
         empty.search("word")
+
+
+def test_the_words_of_a_phrase_are_lit_only_in_it(tmp_path):
+    index = Index(tmp_path)
+    index.add([Document("a.pdf", text="Rules of thumb and errors\fZero of all causes errors", numbering="pages")])
+    (hit,) = index.search('"zero of all"')
+    assert (hit.page, lit(hit)) == (2, ["Zero", "of", "all"])
+    assert lit(index.search('"zero of all" errors')[0]) == ["errors", "Zero", "of", "all", "errors"]

@@ -64,7 +64,8 @@ from peafly.machine.primitives import (
     trailing_zeros,
 )
 
-TERM_MARKS, MARKS = 40, 63
+TERM_MARKS, MARKS = 40, 62
+ENDS_PAIR = 1 << MARKS
 SNIPPET_BYTES, MATCH_BYTES, LEAD_BYTES = 240, 190, 60
 MOST_SNIPPET_BYTES = 700
 """With a long word and punctuation at its ends, and a vector to spare."""
@@ -82,6 +83,8 @@ class Marking(NamedTuple):
     """[pairs, 3]: two terms, and the positions from the first to the second."""
     weights: I64
     """Of each mark."""
+    only_paired: int
+    """The marks of terms that were asked for only as part of a phrase. Out of any pair, they are no match."""
 
 
 def enter_document(index: Segments, number: int, terms: Terms, marking: Marking) -> None:
@@ -95,9 +98,9 @@ def enter_document(index: Segments, number: int, terms: Terms, marking: Marking)
             cursor[DOCUMENT] = -1
 
 
-def mark_passage(data: Bytes, terms: Terms, pairs: I64, start: int, marks: I64, marked: I64) -> int:
+def mark_passage(data: Bytes, terms: Terms, marking: Marking, start: int, marks: I64, marked: I64) -> int:
     """Sets the zeroed `marks` of the positions from `start` on, lists them in `marked`, and counts them."""
-    count = 0
+    count, pairs = 0, marking.pairs
     for term in range(len(terms.weights)):
         cursor = terms.cursors[term * CURSOR :]
         if cursor[DOCUMENT] < 0:
@@ -114,9 +117,17 @@ def mark_passage(data: Bytes, terms: Terms, pairs: I64, start: int, marks: I64, 
         first, second, step = pairs[3 * pair], pairs[3 * pair + 1], pairs[3 * pair + 2]
         for place in range(count):
             at = marked[place]
-            if marks[at] >> first & 1 and at + step < len(marks):
-                marks[at] |= (marks[at + step] >> second & 1) << TERM_MARKS + pair
-    return count
+            if marks[at] >> first & 1 and at + step < len(marks) and marks[at + step] >> second & 1:
+                marks[at] |= 1 << TERM_MARKS + pair
+                marks[at + step] |= ENDS_PAIR
+    kept = 0
+    for place in range(count):
+        marked[kept] = at = marked[place]
+        # At either end, the rest of the pair may be in the next passage.
+        is_match = marks[at] & ~marking.only_paired != 0 or at == 0 or at == len(marks) - 1
+        marks[at] = marks[at] & ~ENDS_PAIR if is_match else 0
+        kept += marks[at] != 0
+    return kept
 
 
 def weigh_marks(marks: int, weights: I64) -> int:
@@ -145,7 +156,7 @@ def choose_passages(
         enter_document(index, documents[at], terms, marking)
         matching[at] = 0
         for passage in range(firsts[0], firsts[1]):
-            count = mark_passage(index.data, terms, marking.pairs, starts[passage], marks[: lengths[passage]], marked)
+            count = mark_passage(index.data, terms, marking, starts[passage], marks[: lengths[passage]], marked)
             present = 0
             for place in range(count):
                 present |= marks[marked[place]]
@@ -171,7 +182,7 @@ def mark_passages(index: Segments, passages: I64, terms: Terms, marking: Marking
             entered = number
         own = marks[at * LONGEST_PASSAGE :][: u16_column(index, fields, PASSAGE_LENGTHS)[passage]]
         start = u32_column(index, fields, PASSAGE_POSITIONS)[passage]
-        unmarked += not mark_passage(index.data, terms, marking.pairs, start, own, marked)
+        unmarked += not mark_passage(index.data, terms, marking, start, own, marked)
     return unmarked
 
 

@@ -28,16 +28,21 @@ PASSAGES_AT_ONCE = 256
 def marking_for(terms: Terms, wording: Wording | None = None) -> snippets.Marking:
     weights = terms.arrays.weights.tolist()
     mark_weights = weights[:TERM_MARKS] + [0] * (TERM_MARKS - len(weights))
-    forms = [ANY_FORM] * len(weights)
+    forms, only_paired = [ANY_FORM] * len(weights), 0
     pairs: list[int] = []
     if wording:
         forms = [wording.quoted.get(term, ANY_FORM) for term in terms.hashes]
         places = {term: place for place, term in enumerate(terms.hashes[: TERM_MARKS - 1])}
-        for one, other, step in wording.pairs()[: MARKS - TERM_MARKS]:
+        wanted = wording.pairs()
+        for one, other, step in wanted[: MARKS - TERM_MARKS]:
             if one.term in places and other.term in places:
                 pairs += places[one.term], places[other.term], step
                 mark_weights.append((weights[pairs[-3]] + weights[pairs[-2]]) // 2)
-    return snippets.Marking(np.array(forms, np.int64), np.array(pairs, np.int64), np.array(mark_weights, np.int64))
+        if len(pairs) == 3 * len(wanted):
+            only_paired = sum(1 << places[term] for term in wording.only_in_phrases())
+    return snippets.Marking(
+        np.array(forms, np.int64), np.array(pairs, np.int64), np.array(mark_weights, np.int64), only_paired
+    )
 
 
 def _passage_texts(snapshot: Snapshot, passages: I64) -> tuple[list[bytes], I64]:

@@ -106,6 +106,16 @@ class Wording:
             self.corrections.clear()
         return bool(self.corrections)
 
+    def only_in_phrases(self) -> set[int]:
+        """The terms that were asked for only as words of a longer phrase."""
+        inside: set[int] = set()
+        outside: set[int] = set()
+        for kind, words in self._typed if any(kind == "phrase" for kind, _ in self._typed) else ():
+            placed = [word for word in words if word.takes_position]
+            is_phrase = kind == "phrase" and len(placed) > 1 and not any(word.marked_term for word in placed)
+            (inside if is_phrase else outside).update(word.term for word in placed)
+        return inside - outside
+
     def pairs(self) -> list[tuple[Word, Word, int]]:
         """The words that count, two by two, with the positions from one to the next."""
         return [(one, other, later - at) for (one, at), (other, later) in pairwise(self.sought)]
