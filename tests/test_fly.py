@@ -149,3 +149,9 @@ def test_nearest_names_what_is_wrong_with_its_input():
         index.nearest(np.zeros((1, 4), np.uint8))
     with pytest.raises(InputError, match="uint8"):
         HashIndex(np.zeros((3, 8)))
+
+
+def test_a_list_long_enough_for_threads_hashes_as_its_texts_do_alone():
+    fly, texts = Fly.load(), [f"river {number} " * 3000 + "bank" * (number % 7) for number in range(100)]
+    assert np.array_equal(fly.hash(texts), np.concatenate([fly.hash([text]) for text in texts]))
+    assert fly.hash([]).shape == (0, fly.cells // 8)

@@ -13,6 +13,7 @@ import numpy as np
 
 from peafly import bundle
 from peafly.arrays import F32, I16, I64, Bits, Bytes, aligned
+from peafly.cores import usable_cores
 from peafly.errors import DamageError, InputError, StorageError
 from peafly.files import map_file, write_atomically
 from peafly.fly.pieces import MOST_PIECES, encode_bare_words, encode_batch, piece_lines, piece_table
@@ -20,7 +21,7 @@ from peafly.fly.wiring import is_orthogonal
 from peafly.kernels.fly import DIMENSION_STEP, LANES, Texts, Wiring, Workspace, hash_texts
 from peafly.kernels.hashing import NEWLINE
 from peafly.shipped import SHIPPED_FLIES, shipped_file
-from peafly.text.batch import Batch, encode, read_texts
+from peafly.text.batch import Batch, lay_out, read_batch
 from peafly.text.stemming import NO_LANGUAGE
 
 FLY_FORMAT = 1
@@ -29,7 +30,7 @@ MOST_CELLS = 16384
 MOST_DIMENSIONS = 4096
 TABULATED_COUNTS = 256
 QUEUED_PIECES = 1024
-BATCH_BYTES = 16 * 2**20
+BATCH_BYTES, BYTES_WORTH_A_THREAD = 32 * 2**20, 2**20
 NO_WEIGHTS = np.empty(0, np.float32)
 
 _ARRAYS = {
@@ -168,12 +169,25 @@ class Fly:
             raise InputError("Fly.hash takes a list of texts. For one text, pass [text].")
         hashes, waiting, size = [], [], 0
         for text in texts:
-            waiting.append(encode(text))
+            waiting.append(text)
             size += len(text)
             if size >= BATCH_BYTES:
-                hashes.append(self.hash_batch(read_texts(waiting, NO_LANGUAGE)))
+                hashes += self._hash_on_all_cores(waiting, size)
                 waiting, size = [], 0
-        return np.concatenate([*hashes, self.hash_batch(read_texts(waiting, NO_LANGUAGE))])
+        return np.concatenate(hashes + self._hash_on_all_cores(waiting, size))
+
+    def _hash_on_all_cores(self, texts: list[str], size: int) -> list[Bytes]:
+        threads = min(usable_cores(), size // BYTES_WORTH_A_THREAD)
+        if threads < 2:
+            return [self._hash_together(texts)]
+        from concurrent.futures import ThreadPoolExecutor
+
+        shares = [texts[len(texts) * at // threads : len(texts) * (at + 1) // threads] for at in range(threads)]
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(self._hash_together, shares))
+
+    def _hash_together(self, texts: list[str]) -> Bytes:
+        return self.hash_batch(read_batch(*lay_out(texts), NO_LANGUAGE))
 
     def hash_batch(self, batch: Batch, stretches: I64 | None = None) -> Bytes:
         """Hashes each row of `stretches` (see `kernels.fly.Texts`), or else each field of the batch."""

@@ -1,13 +1,12 @@
 """The sentence encoder whose vectors the fly learns to match."""
 
 import hashlib
-import json
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer, Truncation
+from tokenizers import Tokenizer
 
 # all-MiniLM-L6-v2 with 8-bit weights, which a CPU runs several times faster.
 MODEL, WEIGHTS = "Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"
@@ -23,19 +22,19 @@ def load_tokenizer() -> Tokenizer:
 
 def whole_words() -> list[str]:
     """The words that are one token to the teacher, commonest first."""
-    ids = json.loads(load_tokenizer().to_str())["model"]["vocab"]
+    ids = load_tokenizer().get_vocab()
     return [word for word in sorted(ids, key=ids.__getitem__) if len(word) > 1 and word.isalnum()]
 
 
 def encode(texts: list[str], threads: int) -> np.ndarray:
     """Unit vectors, float16 [texts, DIMENSIONS]."""
     tokenizer = load_tokenizer()
-    tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=MOST_TOKENS)
-    compiled = tokenizer.compile()
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(MOST_TOKENS)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     model = onnxruntime.InferenceSession(hf_hub_download(MODEL, WEIGHTS), options)
-    tokens = [compiled.encode(text).ids for text in texts]
+    tokens = [tokenizer.encode(text).ids for text in texts]
     lengths = np.array([len(ids) for ids in tokens])
     vectors = np.empty((len(texts), DIMENSIONS), np.float16)
     # Texts of one length go together, so that nothing is padded.

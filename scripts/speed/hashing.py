@@ -1,8 +1,6 @@
 """The rows on the default fly: hashing text, and finding the nearest hashes. Each side has one core."""
 
-import functools
 from collections.abc import Iterator
-from importlib.metadata import version
 
 import numpy as np
 
@@ -23,8 +21,6 @@ def hash_texts(bench: Bench) -> Iterator[Comparison]:
     from model2vec import StaticModel
     from tokenizers import Tokenizer
 
-    if not version("tokenizers").startswith("0."):
-        raise SystemExit("model2vec needs tokenizers<1. Install peafly[bench] where peafly[train] is not.")
     fly, tokenizer = peafly.Fly.load(), Tokenizer.from_file(hf_hub_download(TOKENIZER, "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.no_truncation()
@@ -34,10 +30,7 @@ def hash_texts(bench: Bench) -> Iterator[Comparison]:
     each = bench.scaled(PASSAGES_EACH_ROUND)
     passages = list(texts.passages(bench.work, each * (1 + bench.rounds)))
     with one_core():
-        times = race(
-            [fly.hash, functools.partial(model.encode, use_multiprocessing=False)],
-            [passages[at : at + each] for at in range(0, len(passages), each)],
-        )
+        times = race([fly.hash, model.encode], [passages[at : at + each] for at in range(0, len(passages), each)])
     work = f"Fly.hash, {texts.describe(each)}, {fly.dimensions} dimensions"
     yield Comparison.of_times(work, "model2vec", *times, at_least=5)
 
