@@ -77,6 +77,14 @@ def test_a_path_that_workers_cannot_see_drops_nothing(tmp_path, cluster):
     assert home.texts() == {"a.txt": "before"}
 
 
+def test_workers_are_sent_a_fly_that_is_not_shipped(home, cluster):
+    fly = peafly.Fly.classic(["▁high", "▁water", "▁table"], [-3.0, -4.0, -5.0], cells=512, active=32, fan_in=2)
+    here = Store(home.path / "local")
+    crawl(here, home.notes, fly=fly)
+    crawl(home.store, home.notes, fly=fly, cluster=cluster.address)
+    assert contents(home.store) == contents(here)
+
+
 def test_the_same_as_a_local_crawl_though_a_worker_is_killed(home, cluster):
     pages = {f"/{n}": page(f"low water {n}", f"/{n + 1}") for n in range(6)}
     server = Server(pages | {"/": page("water", "/0")})

@@ -15,6 +15,7 @@ from typing import Any, Self, TypeVar
 import peafly
 from peafly.crawl.pool import ReaderPool
 from peafly.errors import InputError, PeaflyError
+from peafly.fly.model import SHIPPED_FLIES, Fly
 from peafly.segment.build import Recipe
 
 Task = TypeVar("Task")
@@ -116,7 +117,7 @@ class Cluster:
             yield from results
 
     def _submit(self, function: Callable[[Task, ReaderPool], Result], task: Task) -> Any:
-        """A task goes as bytes, which Dask does not search. A recipe holds a whole fly, so it goes once."""
+        """A task goes as bytes, which Dask does not search. A shipped fly goes by name, and any other goes once."""
         message = io.BytesIO()
         pickler = _TaskPickler(message)
         pickler.dump((function, task))
@@ -175,10 +176,17 @@ class _TaskPickler(pickle.Pickler):
         self.recipes: dict[str, Recipe] = {}
 
     def persistent_id(self, value: object) -> str | None:
-        if not isinstance(value, Recipe):
+        if not isinstance(value, Recipe) or _is_shipped(value.fly):
             return None
         self.recipes[value.stamp] = value
         return value.stamp
+
+    def reducer_override(self, value: object) -> Any:
+        return (Fly.load, (value.name,)) if isinstance(value, Fly) and _is_shipped(value) else NotImplemented
+
+
+def _is_shipped(fly: Fly) -> bool:
+    return fly.name in SHIPPED_FLIES and Fly.load(fly.name).digest == fly.digest
 
 
 def _run_task(version: str, message: bytes, *recipes: Recipe) -> Any:
