@@ -18,6 +18,7 @@ MARKS_WEIGHT = 0.5
 FINISHED_WORD_SHARE = 0.3
 """What is left of its completions' weights while typing, if what is typed so far is itself the commonest."""
 MOST_CORRECTIONS = 8
+LONGEST_BY_CHANCE = 7
 
 
 class Wording:
@@ -100,9 +101,10 @@ class Wording:
             if meant := correction(self._matcher, word):
                 self.corrections[word.bare] = meant
                 self._replacements[word] = query_words(meant, language)
-        # Where nothing typed is in the index and other words are mere letters, being near a word is chance.
+        # Where nothing typed is in the index and other words are mere letters, a short one is near a word by chance.
         is_nonsense = any(word not in self._replacements and not is_real_word(word.bare) for word in missing)
-        if is_nonsense and not any(self.terms.frequencies) and all(map(str.isalpha, self.corrections)):
+        may_be_chance = all(typed.isalpha() and len(typed) <= LONGEST_BY_CHANCE for typed in self.corrections)
+        if is_nonsense and may_be_chance and not any(self.terms.frequencies):
             self.corrections.clear()
         return bool(self.corrections)
 
