@@ -9,18 +9,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from peafly.arrays import F64, I16, I64, U16, Bits, Bytes
+from peafly.arrays import F64, I16, I64, U16, U32, Bits, Bytes
 from peafly.kernels.heap import offer, sort_heap
 from peafly.kernels.packing import HALF
 from peafly.kernels.postings import (
     BLOCK_LENGTH,
+    CODE,
     CURSOR,
+    DOCUMENT,
     LENGTH,
     SEEK_COST,
     block_count,
     block_documents,
     count_of,
     enter_block,
+    first_from,
     highest_code,
     list_length,
     open_list,
@@ -30,6 +33,7 @@ from peafly.kernels.postings import (
     seek,
     unpack_codes,
 )
+from peafly.kernels.reading import SHORTEST_PASSAGE
 from peafly.kernels.sections import (
     DOCUMENT_BITS,
     DOCUMENTS,
@@ -66,6 +70,7 @@ WEIGHT_UNITS = 1 << 17
 CODES, CLASSES = 32, 256
 BOUND_SHIFT = 14
 """Bounds are scores less so many bits, rounded up, so that they fit 16."""
+PAST_ALL = 1 << 40
 SAMPLING = 7
 SHORT_LIST = 128
 """Adding so few postings costs less than finding out whether they are needed."""
@@ -90,6 +95,8 @@ class Terms(NamedTuple):
     entries: I64
     """[segments, terms]"""
     weights: I64
+    order: I64
+    """The terms, heaviest first."""
     cursors: I64
     passage_scores: F64
     """[passages of the longest document, 2]: each one's score, and the weight of the terms that it holds."""
@@ -106,53 +113,76 @@ def open_terms(index: Segments, segment: int, terms: Terms) -> None:
         open_list(index.data, terms.entries[segment * len(terms.weights) + term], terms.cursors[term * CURSOR :])
 
 
-def score_document(index: Segments, fields: I64, document: int, terms: Terms, model: Model) -> tuple[float, int]:
-    """Returns the whole document's score and its best passage, and fills `terms.passage_scores`.
+def part_of(weight: int, code: int, count: int, slope: float, length: int, model: Model) -> float:
+    """What a term adds to the score of a text of this length that holds it `count` times."""
+    return (
+        weight
+        * IMPACT_UNITS
+        * saturation(count, code & 1, model.norm_base + slope * length, model.k1, model.title_boost)
+    )
+
+
+def add_to_passages(
+    data: Bytes, cursor: I64, weight: int, starts: U32, lengths: U16, model: Model, scores: F64
+) -> float:
+    """Adds one term to the passages that hold it, and returns the highest score among them.
 
     Each passage is scored as if the title and the file name were part of it.
     """
+    code = read_posting(data, cursor)
+    count, highest, passage = count_of(code), 0.0, 0
+    number = in_head = first_from(data, cursor, starts[0]) if code & 1 else 0
+    position = position_at(data, cursor, number) if number < count else PAST_ALL
+    while passage < len(lengths) and (in_head or number < count):
+        while not in_head and passage + 1 < len(lengths) and starts[passage + 1] <= position:
+            passage += 1
+        found, end = in_head, starts[passage] + lengths[passage]
+        while position < end:
+            found += 1
+            number += 1
+            position = position_at(data, cursor, number) if number < count else PAST_ALL
+        scores[2 * passage] += part_of(weight, code, found, model.passage_slope, starts[0] + lengths[passage], model)
+        scores[2 * passage + 1] += weight * IMPACT_UNITS
+        highest = max(highest, scores[2 * passage])
+        passage += 1
+    return highest
+
+
+def score_document(
+    index: Segments, fields: I64, document: int, terms: Terms, model: Model, needed: int
+) -> tuple[float, float]:
+    """Returns the scores of the whole document and of its best passage, and fills `terms.passage_scores`.
+
+    It stops short, with a lower score for the passage, once the two together cannot reach `needed`.
+    """
     data, scores = index.data, terms.passage_scores
     firsts = u32_column(index, fields, FIRST_PASSAGES)[document:]
-    passages = firsts[1] - firsts[0]
     starts = u32_column(index, fields, PASSAGE_POSITIONS)[firsts[0] :]
-    lengths = u16_column(index, fields, PASSAGE_LENGTHS)[firsts[0] :]
+    lengths = u16_column(index, fields, PASSAGE_LENGTHS)[firsts[0] : firsts[1]]
     length = u32_column(index, fields, LENGTHS)[document]
-    for at in range(2 * passages):
-        scores[at] = 0.0
-    whole = 0.0
+    shortest = length if len(lengths) == 1 else starts[0] + SHORTEST_PASSAGE
+    # If all of a term's occurrences were in one short passage, it would add this much.
+    whole = unread = held = highest = 0.0
     for term in range(len(terms.weights)):
-        cursor, weight = terms.cursors[term * CURSOR :], terms.weights[term] * IMPACT_UNITS
-        if seek(data, cursor, document) != document:
-            continue
-        code = read_code(data, cursor) if passages == 1 else read_posting(data, cursor)
-        count, in_head = count_of(code), code & 1
-        norm = model.norm_base + model.document_slope * length
-        whole += weight * saturation(count, in_head, norm, model.k1, model.title_boost)
-        if passages == 1:
-            norm = model.norm_base + model.passage_slope * length
-            scores[0] += weight * saturation(count, in_head, norm, model.k1, model.title_boost)
-            scores[1] += weight
-            continue
-        number = 0
-        while number < count and position_at(data, cursor, number) < starts[0]:
-            number += 1
-        head_count = number
-        position = position_at(data, cursor, number) if number < count else 1 << 40
-        for passage in range(passages):
-            found = head_count
-            while position < starts[passage] + lengths[passage]:
-                found += 1
-                number += 1
-                position = position_at(data, cursor, number) if number < count else 1 << 40
-            if found:
-                norm = model.norm_base + model.passage_slope * (starts[0] + lengths[passage])
-                scores[2 * passage] += weight * saturation(found, in_head, norm, model.k1, model.title_boost)
-                scores[2 * passage + 1] += weight
-    best = 0
-    for passage in range(1, passages):
-        if scores[2 * passage] > scores[2 * best]:
-            best = passage
-    return whole, best
+        cursor, weight = terms.cursors[term * CURSOR :], terms.weights[term]
+        if seek(data, cursor, document) == document:
+            cursor[CODE] = code = read_code(data, cursor)
+            whole += part_of(weight, code, count_of(code), model.document_slope, length, model)
+            unread += part_of(weight, code, count_of(code), model.passage_slope, shortest, model)
+            held += weight * IMPACT_UNITS
+    if len(lengths) == 1:
+        scores[0], scores[1] = unread, held
+        return whole, unread
+    for at in range(2 * len(lengths)):
+        scores[at] = 0.0
+    for place in range(len(terms.order)):
+        cursor, weight = terms.cursors[terms.order[place] * CURSOR :], terms.weights[terms.order[place]]
+        if cursor[DOCUMENT] == document:
+            if whole + model.passage_share * (highest + unread - whole) + 1 < needed:
+                break
+            unread -= part_of(weight, cursor[CODE], count_of(cursor[CODE]), model.passage_slope, shortest, model)
+            highest = max(highest, add_to_passages(data, cursor, weight, starts, lengths, model, scores))
+    return whole, highest
 
 
 def bound_of(weight: int, impact: int) -> int:
@@ -206,8 +236,9 @@ def prefetch_lists(index: Segments, segment: int, terms: Terms) -> None:
             prefetch(index.data, (entry >> 16) + line)
 
 
-def sum_rests(data: Bytes, terms: Terms, model: Model, order: I64, rests: I64) -> None:
-    """The most that the terms from each place in `order` on can add in the open lists."""
+def sum_rests(data: Bytes, terms: Terms, model: Model, rests: I64) -> None:
+    """The most that the terms from each place in their order on can add in the open lists."""
+    order = terms.order
     rests[len(order)] = 0
     for place in range(len(order) - 1, -1, -1):
         cursor, top = terms.cursors[order[place] * CURSOR :], 0
@@ -223,7 +254,6 @@ def rank_documents(
     allowed: Bits,
     terms: Terms,
     model: Model,
-    order: I64,
     rests: I64,
     bounds: U16,
     contenders: U16,
@@ -231,16 +261,16 @@ def rank_documents(
 ) -> int:
     """Leaves the allowed documents of highest score in the heap, sorted, and counts them.
 
-    A rank is `score << 32 | tie break`. `order` lists the terms heaviest first. `bounds` is zeros, and is left so.
+    A rank is `score << 32 | tie break`. `bounds` is zeros, and is left so.
     """
-    data, count = index.data, len(order)
+    data, order, count = index.data, terms.order, len(terms.order)
     floor = 1
     for segment in range(segment_count(index)):
         fields, mask = fields_of(index, segment), allowed[segment << DOCUMENT_BITS - 6 :]
         classes, documents = data[fields[LENGTH_CLASSES] :], fields[DOCUMENTS]
         prefetch_lists(index, min(segment + 1, segment_count(index) - 1), terms)
         open_terms(index, segment, terms)
-        sum_rests(data, terms, model, order, rests)
+        sum_rests(data, terms, model, rests)
         if rests[0] < floor:
             continue
         added = postings = 0
@@ -266,8 +296,8 @@ def rank_documents(
                     bound += bound_of(terms.weights[term], model.impacts[code * CLASSES + classes[document]])
                 place += 1
             if bound >= floor:
-                whole, best = score_document(index, fields, document, terms, model)
-                score = max(int(whole + model.passage_share * (terms.passage_scores[2 * best] - whole)), 1)
+                whole, best = score_document(index, fields, document, terms, model, heap[0] >> 32)
+                score = max(int(whole + model.passage_share * (best - whole)), 1)
                 if score >= heap[0] >> 32:
                     offer(heap, score << 32 | tie_break(index, fields, document), segment << DOCUMENT_BITS | document)
                     floor = max(heap[0] >> 32 + BOUND_SHIFT, 1)
@@ -285,11 +315,10 @@ def score_documents(index: Segments, documents: I64, terms: Terms, model: Model,
         fields = fields_of(index, segment)
         if not at or documents[at - 1] >> DOCUMENT_BITS != segment:
             open_terms(index, segment, terms)
-        scores[at], best = score_document(index, fields, document, terms, model)
-        scores[len(documents) + at] = terms.passage_scores[2 * best]
-        firsts = u32_column(index, fields, FIRST_PASSAGES)[document:]
-        passages[at] = segment << PASSAGE_BITS | firsts[0] + best
-        covered = 0.0
+        scores[at], scores[len(documents) + at] = score_document(index, fields, document, terms, model, 0)
+        firsts, own = u32_column(index, fields, FIRST_PASSAGES)[document:], terms.passage_scores
+        best, covered = 0, 0.0
         for passage in range(firsts[1] - firsts[0]):
-            covered = max(covered, terms.passage_scores[2 * passage + 1])
-        scores[2 * len(documents) + at] = covered
+            best = passage if own[2 * passage] > own[2 * best] else best
+            covered = max(covered, own[2 * passage + 1])
+        passages[at], scores[2 * len(documents) + at] = segment << PASSAGE_BITS | firsts[0] + best, covered

@@ -295,8 +295,11 @@ def stands_at(data: Bytes, cursor: I64, position: int) -> bool:
 
 
 def first_from(data: Bytes, cursor: I64, position: int) -> int:
-    """The number of the first occurrence at or after the position."""
-    low, high = 0, count_of(cursor[CODE])
+    """The number of the first occurrence at or after the position. It is quickest if that is the next."""
+    low, high, passed = 0, count_of(cursor[CODE]), cursor[PASSED]
+    if not passed or position_at(data, cursor, passed - 1) < position:
+        low = passed
+        high = low if low == high or position_at(data, cursor, low) >= position else high
     while low < high:
         middle = (low + high) >> 1
         if position_at(data, cursor, middle) < position:

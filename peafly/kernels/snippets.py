@@ -16,6 +16,7 @@ from peafly.kernels.postings import (
     CODE,
     CURSOR,
     DOCUMENT,
+    PASSED,
     count_of,
     first_from,
     is_wanted_form,
@@ -105,10 +106,12 @@ def mark_passage(data: Bytes, terms: Terms, marking: Marking, start: int, marks:
         cursor = terms.cursors[term * CURSOR :]
         if cursor[DOCUMENT] < 0:
             continue
-        for number in range(first_from(data, cursor, start), count_of(cursor[CODE])):
+        cursor[PASSED] = first_from(data, cursor, start)
+        for number in range(cursor[PASSED], count_of(cursor[CODE])):
             at = position_at(data, cursor, number) - start
             if at >= len(marks):
                 break
+            cursor[PASSED] = number + 1
             if is_wanted_form(data, cursor, number):
                 marked[count] = at
                 count += marks[at] == 0

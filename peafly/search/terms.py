@@ -110,23 +110,18 @@ class Terms:
         per_weight = (bm25.WEIGHT_UNITS - len(factors)) / (sum(self.weights) or 1)
         self._score_unit = (K1 + 1) / (per_weight * bm25.IMPACT_UNITS)
         self._model, longest = snapshot.remembered("bm25", lambda: _model(snapshot))
-        self.arrays = bm25.Terms(
-            entries,
-            np.array([int(weight * per_weight) + 1 for weight in self.weights], np.int64),
-            workspace.cursors(len(factors)),
-            np.empty(2 * longest, np.float64),
-        )
+        units = np.array([int(weight * per_weight) + 1 for weight in self.weights], np.int64)
+        cursors, passage_scores = workspace.cursors(len(factors)), np.empty(2 * longest, np.float64)
+        self.arrays = bm25.Terms(entries, units, (-units).argsort(kind="stable"), cursors, passage_scores)
 
     def best(self, allowed: Bits, count: int) -> tuple[I64, F64]:
         """The allowed documents of highest score, best first, and their scores."""
-        heap, order = np.zeros((count, 2), np.int64), (-self.arrays.weights).argsort()
-        rests = np.empty(len(order) + 1, np.int64)
+        heap, rests = np.zeros((count, 2), np.int64), np.empty(len(self.hashes) + 1, np.int64)
         found = bm25.rank_documents(
             self.snapshot.arrays,
             allowed,
             self.arrays,
             self._model,
-            order,
             rests,
             workspace.bounds,
             workspace.contenders,
