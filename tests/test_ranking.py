@@ -207,6 +207,14 @@ def test_a_short_slip_is_corrected_only_to_a_word_that_many_documents_hold(tmp_p
     ]
 
 
+@pytest.mark.parametrize(
+    ("query", "is_english"),
+    [("la version de la battery", False), ("thế cơ battery", False), ("war man battery", True), ("café battery", True)],
+)
+def test_the_shipped_fly_keeps_out_of_other_languages(notes, query, is_english):
+    assert ("meaning" in notes.search(query, explain=True)[0].explanation) == is_english
+
+
 def test_word_order_counts(tmp_path):
     index = Index(tmp_path)
     index.add([Document("a", text="the man bites the dog today"), Document("b", text="the dog bites the man today")])

@@ -13,7 +13,7 @@ from peafly.search.ranking import Ranker, Scores, distinct
 from peafly.search.wording import Wording
 
 # Tuned with scripts/bench_logic.py.
-SHARPNESS = 2.0
+SHARPNESS = 3.0
 """A meaning's activation is (score / best score) to this power."""
 SHARED_SUBJECT = 20.0
 """An unwanted meaning's power grows by this times its cosine to what is wanted. Where the two are alike, a

@@ -11,19 +11,19 @@ from peafly.kernels.blending import HAIR, ramp
 from peafly.kernels.sections import SKETCHES
 from peafly.kernels.sketch import SKETCH_WORDS, read_pairs
 from peafly.query.words import Word
+from peafly.search.knowing import has_a_real_word, knowledge
 from peafly.search.meaning import Meaning, empty_levels
 from peafly.search.scanning import LARGE_PASSAGES
 from peafly.search.terms import Terms, rarity, tie_breaks
 from peafly.segment.sketches import pair_vectors
-from peafly.text.real_words import is_real_word
 
-# All tuned with scripts/bench_ranking.py and scripts/check_meaning.py. A pair is the two ends of a ramp from 0 to 1.
+# All tuned with scripts/bench_ranking.py and scripts/check_meaning.py.
 WEIGHTS = blending.Weights(
     coverage=1.0,  # of the most weight of terms that one passage holds, beside BM25
     exact_from=1.0,  # when a document answers the words this well, feedback and neighbours fade out,
     exact_to=1.4,
     exact_meaning=0.25,  # and meaning keeps only this much of its weight
-    order=0.2,
+    order=0.15,
     clearest_pair=2.0,  # in standard deviations of a sketch's noise, as are the next two
     order_from=1.5,
     order_to=4.5,
@@ -34,7 +34,7 @@ WEIGHTS = blending.Weights(
     feedback_documents=8,
     smoothing=0.33,
     close_overlap=0.35,  # a neighbour that shares this much of a hash pulls half as far as any could
-    lift=10.0,
+    lift=8.0,
     lifted=3,
     lift_against=10,
 )
@@ -44,8 +44,8 @@ CANDIDATES_FOR_FLY_ALONE = 500
 """The scan is rough, and with no words to bring candidates it must bring more."""
 RARITY_POWER = 0.4
 """The fly hears each word of a query times its rarity to this power."""
-KNOWN_SHARE, KNOWN_LETTERS = (0.6, 0.8), 4
 SHORT_QUERY = (5, 3)
+"""The lift fades in between these numbers of terms."""
 MOST_PAIRS = 32
 LEAST_COSINE = 0.17
 """A document with none of the query's words is a hit only if it is this close in meaning."""
@@ -60,11 +60,6 @@ class Scores:
     """0 for one that is no hit."""
     parts: dict[str, F64]
     by_meaning: np.ndarray | None
-
-
-def _is_known(word: str, opening: str) -> bool:
-    """A fly cuts a word that it never met, or random letters, into crumbs."""
-    return len(opening) >= min(len(word), KNOWN_LETTERS) and 2 * len(opening) > len(word)
 
 
 def make_room(cells: int, dimensions: int) -> blending.Room:
@@ -100,16 +95,14 @@ class Ranker:
         # A word that is no term is a stop word or a slip, and counts as common.
         count = snapshot.document_count
         rarities = [rarity(frequencies.get(word.term, count // 2), count) for word in words]
-        bare = [word.bare for word in words]
-        response = fly.respond(bare, [weight**RARITY_POWER for weight in rarities])
-        known = sum(map(_is_known, bare, response.openings)) / max(len(words), 1)
-        self._known = ramp(known, *KNOWN_SHARE)
+        response = fly.respond([word.bare for word in words], [weight**RARITY_POWER for weight in rarities])
+        self._known = knowledge(fly, words, response.openings)
         # A classic fly sees only shared pieces, which says little of a text without the words.
-        self._finds_alone = self._known > 0 and (fly.dimensions > 0 or only_meaning)
-        if self._finds_alone and not any(terms.frequencies):
-            # Random letters now and then begin like a word.
-            pairs = zip(bare, response.openings, strict=True)
-            self._finds_alone = any(word == opening or is_real_word(word) for word, opening in pairs)
+        self._finds_alone = (
+            self._known > 0
+            and (fly.dimensions > 0 or only_meaning)
+            and (any(terms.frequencies) or has_a_real_word(words, response.openings))
+        )
         is_heard = words and (self._known or only_meaning)
         self.meaning = Meaning(snapshot, fly, response) if is_heard else None
 
