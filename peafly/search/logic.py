@@ -1,6 +1,7 @@
 """Logic on meanings: each is read out of a document as a number from 0 to 1, and the bilinear layer combines them."""
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -21,7 +22,7 @@ middling score shows only the subject that they share."""
 CANDIDATES = 300
 OTHER_WORDS = 0.5
 """The share of a score that hangs on the query's other words, if it has any."""
-GATES = {"AND": both, "OR": either, "XOR": one_of}
+GATES: dict[str, Callable[[F64, F64], F64]] = {"AND": both, "OR": either, "XOR": one_of}
 
 
 def score_logic(matcher: Matcher, tree: Operation, together: Ranker, fly: Fly, allowed: Bits, count: int) -> Scores:
