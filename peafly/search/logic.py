@@ -1,8 +1,5 @@
 """Logic on meanings: each is read out of a document as a number from 0 to 1, and the bilinear layer combines them."""
 
-import functools
-from collections.abc import Callable
-
 import numpy as np
 
 from peafly.arrays import F64, Bits
@@ -22,7 +19,7 @@ middling score shows only the subject that they share."""
 CANDIDATES = 300
 OTHER_WORDS = 0.5
 """The share of a score that hangs on the query's other words, if it has any."""
-GATES: dict[str, Callable[[F64, F64], F64]] = {"AND": both, "OR": either, "XOR": one_of}
+GATES = {"AND": both, "OR": either, "XOR": one_of}
 
 
 def score_logic(matcher: Matcher, tree: Operation, together: Ranker, fly: Fly, allowed: Bits, count: int) -> Scores:
@@ -56,7 +53,10 @@ def score_logic(matcher: Matcher, tree: Operation, together: Ranker, fly: Fly, a
             return without(np.ones(len(documents)), activation(node.operand))
         assert isinstance(node, Operation)
         node = conditions(node) if node.operator == "SIDE_BY_SIDE" else node
-        return functools.reduce(GATES[node.operator], map(activation, node.operands))
+        combined, *others = map(activation, node.operands)
+        for other in others:
+            combined = GATES[node.operator](combined, other)
+        return combined
 
     total = activation(tree) * holds(allowed, documents)
     parts = {written(leaf): values for leaf, values in activations.items()}
