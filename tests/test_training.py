@@ -118,9 +118,19 @@ def test_too_little_text_is_refused(tmp_path, text):
 
 
 def test_a_failed_training_keeps_the_earlier_file(peafly):
-    earlier = peafly.write("own.fly", "earlier")
+    fly = Fly.load("classic").data.tobytes()
+    earlier = peafly.write("own.fly", fly)
     assert "nowhere" in peafly("train", "nowhere", "--out", earlier, status=2).stderr
-    assert earlier.read_text() == "earlier"
+    assert earlier.read_bytes() == fly
+
+
+def test_only_a_fly_is_replaced(peafly, notes):
+    note = peafly.write("car.md", "The battery is dead.")
+    assert "is not a fly" in peafly("train", notes, "--classic", "--out", note, status=2).stderr
+    assert note.read_text() == "The battery is dead."
+    damaged = peafly.write("own.fly", Fly.load("classic").data[:100].tobytes())
+    peafly("train", notes, "--classic", "--out", damaged)
+    assert Fly.load(damaged).active
 
 
 def test_text_of_one_repeated_context_still_makes_a_fly(tmp_path, topics):

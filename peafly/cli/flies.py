@@ -49,7 +49,7 @@ def _choose_fly(name: str | None, folder: str | None) -> "Fly":
 
 def train(
     sources: Annotated[list[str], typer.Argument(metavar="SOURCE", description="Folders and files to learn from.")],
-    out: Annotated[str, typer.Option(metavar="FLY", description="The file to write.")],
+    out: Annotated[str, typer.Option(metavar="FLY", description="The file to write. Only a fly is replaced.")],
     classic: Annotated[
         bool, typer.Option("--classic", description="Learn only a vocabulary, for a classic fly.")
     ] = False,
@@ -62,6 +62,18 @@ def train(
     # Training takes a while, so a place that cannot be written is refused first.
     if os.path.isdir(path) or not os.access(os.path.dirname(path), os.W_OK):
         raise InputError(f"Cannot write {out}. Give --out a file name in a folder that you may write to.")
+    if os.path.exists(path) and not _may_replace(path):
+        raise InputError(f"{out} exists and is not a fly, so it is left as it is. Give --out a new name, as in: my.fly")
     with open_index(folder) as index, progress_bar("training") as show:
         training.train(sources, classic=classic, progress=show, store=index.store).save(path)
     say(f"Saved the fly. To use it: peafly crawl --fly {short_path(path)}")
+
+
+def _may_replace(path: str) -> bool:
+    """Its start is enough, so that a damaged fly, or one of another release, can be trained again."""
+    from peafly.bundle import MAGIC
+
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(len(MAGIC)) in (MAGIC, b"")
