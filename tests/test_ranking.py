@@ -266,3 +266,30 @@ def test_the_words_of_a_phrase_are_lit_only_in_it(tmp_path):
     (hit,) = index.search('"zero of all"')
     assert (hit.page, lit(hit)) == (2, ["Zero", "of", "all"])
     assert lit(index.search('"zero of all" errors')[0]) == ["errors", "Zero", "of", "all", "errors"]
+
+
+@pytest.mark.parametrize(
+    ("query", "text", "words"),
+    [
+        ('"dead tuples"', "Dead wood\nand dead tuples\nor live tuples", ["dead", "tuples"]),
+        ('"zero of all"', "So zero of them\nis zero of all here", ["zero", "of", "all"]),
+        ('"runs run"', "So running runs\nand runs run here", ["runs", "run"]),
+        ('"café noir"', "Un café au lait\nun café noir ici", ["café", "noir"]),
+        ('"pg_stat view"', "The pg_stat table\na pg_stat view here", ["pg_stat", "view"]),
+        ('"中文字"', "看中文书\n看中文字吧", ["中文字"]),
+        ('"dead tuples" tup*', "So\ndead tuples, live tuples here", ["dead", "tuples", "tuples"]),
+    ],
+)
+def test_a_piece_of_a_phrase_is_no_match(tmp_path, query, text, words):
+    index = Index(tmp_path)
+    index.add([Document("a", text=text)])
+    (hit,) = index.search(query)
+    assert (hit.line, lit(hit)) == (2, words)
+
+
+def test_a_phrase_is_lit_across_passages(tmp_path):
+    words = [f"w{number}" for number in range(900)]
+    index = Index(tmp_path)
+    index.add([Document("a", text=" ".join(words[100:110] + words))])
+    reading = index.read("a", query=f'"{" ".join(words[100:800])}"')
+    assert [reading.document.text[start:end] for start, end in reading.matches] == words[100:800]

@@ -307,3 +307,16 @@ def first_from(data: Bytes, cursor: I64, position: int) -> int:
         else:
             high = middle
     return low
+
+
+def form_stands_at(data: Bytes, cursor: I64, wish: int, position: int) -> bool:
+    """As `stands_at`, for any position and for a form that the cursor was not narrowed to."""
+    for number in range(first_from(data, cursor, position), count_of(cursor[CODE])):
+        if position_at(data, cursor, number) != position:
+            break
+        if wish == ANY_FORM or not cursor[FORM_COUNT]:
+            return wish == ANY_FORM or wish >> 33 == 1
+        form = occurrence_at(data, cursor, number) & (1 << cursor[FORM_BITS]) - 1
+        if view(data, cursor[FORMS_AT], np.uint32)[form] == wish & 0xFFFFFFFF:
+            return True
+    return False

@@ -10,6 +10,7 @@ import numpy as np
 
 from peafly.arrays import I64, Bytes
 from peafly.kernels.bm25 import Terms, open_terms
+from peafly.kernels.exact import OFFSET, SOUGHT, TERM, WISH
 from peafly.kernels.hashing import NEWLINE, hash_bytes
 from peafly.kernels.heap import offer, sort_heap
 from peafly.kernels.postings import (
@@ -19,6 +20,7 @@ from peafly.kernels.postings import (
     PASSED,
     count_of,
     first_from,
+    form_stands_at,
     is_wanted_form,
     position_at,
     read_posting,
@@ -66,7 +68,7 @@ from peafly.machine.primitives import (
 )
 
 TERM_MARKS, MARKS = 40, 62
-ENDS_PAIR = 1 << MARKS
+IN_PHRASE = 1 << MARKS
 SNIPPET_BYTES, MATCH_BYTES, LEAD_BYTES = 240, 190, 60
 MOST_SNIPPET_BYTES = 700
 """With a long word and punctuation at its ends, and a vector to spare."""
@@ -84,8 +86,12 @@ class Marking(NamedTuple):
     """[pairs, 3]: two terms, and the positions from the first to the second."""
     weights: I64
     """Of each mark."""
-    only_paired: int
-    """The marks of terms that were asked for only as part of a phrase. Out of any pair, they are no match."""
+    phrases: I64
+    """[phrases, 2]: how many rows of `sought` each has, and how many positions it fills."""
+    sought: I64
+    """The words of one phrase after another, each rarest first, with the columns of `kernels.exact`."""
+    only_in_phrases: int
+    """The marks of terms that were asked for only as part of a phrase. Out of any, they are no match."""
 
 
 def enter_document(index: Segments, number: int, terms: Terms, marking: Marking) -> None:
@@ -97,6 +103,44 @@ def enter_document(index: Segments, number: int, terms: Terms, marking: Marking)
             read_posting(index.data, cursor)
         else:
             cursor[DOCUMENT] = -1
+
+
+def stands_from(data: Bytes, cursors: I64, sought: I64, origin: int) -> bool:
+    for at in range(0, len(sought), SOUGHT):
+        cursor = cursors[sought[at + TERM] * CURSOR :]
+        if cursor[DOCUMENT] < 0 or not form_stands_at(data, cursor, sought[at + WISH], origin + sought[at + OFFSET]):
+            return False
+    return True
+
+
+def mark_phrase(data: Bytes, cursors: I64, sought: I64, length: int, start: int, marks: I64) -> None:
+    """Flags the marks inside the phrase, which may begin in an earlier passage and end in a later one."""
+    rarest, flagged = cursors[sought[TERM] * CURSOR :], 0
+    if rarest[DOCUMENT] < 0:
+        return
+    for number in range(first_from(data, rarest, start + sought[OFFSET] - length + 1), count_of(rarest[CODE])):
+        first = position_at(data, rarest, number) - sought[OFFSET] - start
+        if first >= len(marks) or flagged == len(marks):
+            break
+        if stands_from(data, cursors, sought, start + first):
+            end = min(first + length, len(marks))
+            for at in range(max(first, flagged), end):
+                marks[at] |= IN_PHRASE if marks[at] else 0
+            flagged = end
+
+
+def drop_strays(data: Bytes, cursors: I64, marking: Marking, start: int, marks: I64, marked: I64) -> int:
+    """Unmarks the words of phrases where they stand in none. Returns how many of `marked` are left."""
+    sought, kept = marking.sought, 0
+    for at in range(0, len(marking.phrases), 2):
+        size = marking.phrases[at] * SOUGHT
+        mark_phrase(data, cursors, sought[:size], marking.phrases[at + 1], start, marks)
+        sought = sought[size:]
+    for place in range(len(marked)):
+        marked[kept] = at = marked[place]
+        marks[at] = marks[at] & ~IN_PHRASE if marks[at] & ~marking.only_in_phrases else 0
+        kept += marks[at] != 0
+    return kept
 
 
 def mark_passage(data: Bytes, terms: Terms, marking: Marking, start: int, marks: I64, marked: I64) -> int:
@@ -116,21 +160,15 @@ def mark_passage(data: Bytes, terms: Terms, marking: Marking, start: int, marks:
                 marked[count] = at
                 count += marks[at] == 0
                 marks[at] |= 1 << min(term, TERM_MARKS - 1)
+    if count and marking.only_in_phrases:
+        count = drop_strays(data, terms.cursors, marking, start, marks, marked[:count])
     for pair in range(len(pairs) // 3):
         first, second, step = pairs[3 * pair], pairs[3 * pair + 1], pairs[3 * pair + 2]
         for place in range(count):
             at = marked[place]
             if marks[at] >> first & 1 and at + step < len(marks) and marks[at + step] >> second & 1:
                 marks[at] |= 1 << TERM_MARKS + pair
-                marks[at + step] |= ENDS_PAIR
-    kept = 0
-    for place in range(count):
-        marked[kept] = at = marked[place]
-        # At either end, the rest of the pair may be in the next passage.
-        is_match = marks[at] & ~marking.only_paired != 0 or at == 0 or at == len(marks) - 1
-        marks[at] = marks[at] & ~ENDS_PAIR if is_match else 0
-        kept += marks[at] != 0
-    return kept
+    return count
 
 
 def weigh_marks(marks: int, weights: I64) -> int:

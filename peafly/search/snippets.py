@@ -1,6 +1,6 @@
 """Gives hits their passages: the ones that hold most of the query, cut to a snippet with its matches lit."""
 
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from peafly.kernels.reading import LONGEST_PASSAGE
 from peafly.kernels.sections import DOCUMENT_BITS, PASSAGE_BITS
 from peafly.kernels.snippets import MARKS, TERM_MARKS
 from peafly.kernels.words import WORDS_PER_BYTE, takes_position, word_end, word_start
-from peafly.query.words import scan
+from peafly.query.words import scan, sequence
 from peafly.results import Passage, Span
 from peafly.search.meaning import Meaning
 from peafly.search.terms import Terms
@@ -23,26 +23,42 @@ from peafly.text.stemming import NO_LANGUAGE
 WINDOW_WORDS, WINDOW_STEP = 30, 10
 """A passage without a match shows the window that is closest in meaning."""
 PASSAGES_AT_ONCE = 256
+CHECKED_WORDS = 32
+"""A longer phrase is lit where its rarest words stand. With all, one word repeated would take quadratic time."""
 
 
 def marking_for(terms: Terms, wording: Wording | None = None) -> snippets.Marking:
     weights = terms.arrays.weights.tolist()
     mark_weights = weights[:TERM_MARKS] + [0] * (TERM_MARKS - len(weights))
-    forms, only_paired = [ANY_FORM] * len(weights), 0
+    forms, only_in_phrases = [ANY_FORM] * len(weights), 0
     pairs: list[int] = []
+    phrases: list[int] = []
+    sought: list[int] = []
     if wording:
         forms = [wording.quoted.get(term, ANY_FORM) for term in terms.hashes]
         places = {term: place for place, term in enumerate(terms.hashes[: TERM_MARKS - 1])}
-        wanted = wording.pairs()
-        for one, other, step in wanted[: MARKS - TERM_MARKS]:
+        for one, other, step in wording.pairs()[: MARKS - TERM_MARKS]:
             if one.term in places and other.term in places:
                 pairs += places[one.term], places[other.term], step
                 mark_weights.append((weights[pairs[-3]] + weights[pairs[-2]]) // 2)
-        if len(pairs) == 3 * len(wanted):
-            only_paired = sum(1 << places[term] for term in wording.only_in_phrases())
-    return snippets.Marking(
-        np.array(forms, np.int64), np.array(pairs, np.int64), np.array(mark_weights, np.int64), only_paired
-    )
+        if wording.phrases:
+            only_in_phrases = sum(1 << places[term] for term in wording.only_in_phrases() if term in places)
+            phrases, sought = _phrase_rows(wording)
+    columns = [np.array(column, np.int64) for column in (forms, pairs, mark_weights, phrases, sought)]
+    return snippets.Marking._make((*columns, only_in_phrases))
+
+
+def _phrase_rows(wording: Wording) -> tuple[list[int], list[int]]:
+    """`Marking.phrases` and `Marking.sought`."""
+    places = {term: place for place, term in enumerate(wording.terms.hashes)}
+    phrases: list[int] = []
+    sought: list[int] = []
+    for words in wording.phrases:
+        rows = [(places[word.quoted[0]], word.quoted[1], offset) for word, offset in sequence(words)]
+        rows = sorted(rows, key=lambda row: wording.terms.frequencies[row[0]])[:CHECKED_WORDS]
+        phrases += len(rows), sum(word.takes_position for word in words)
+        sought += chain.from_iterable(rows)
+    return phrases, sought
 
 
 def _passage_texts(snapshot: Snapshot, passages: I64) -> tuple[list[bytes], I64]:

@@ -21,6 +21,10 @@ MOST_CORRECTIONS = 8
 LONGEST_BY_CHANCE = 7
 
 
+def _is_phrase(kind: str, words: Sequence[Word]) -> bool:
+    return kind == "phrase" and sum(word.takes_position for word in words) > 1
+
+
 class Wording:
     """`terms` scores documents. `words` is all that was typed, in order, for the fly and for word order."""
 
@@ -30,6 +34,7 @@ class Wording:
         self._replacements: dict[Word, Sequence[Word]] = {}
         self._typed = [(text.kind, query_words(text.text, matcher.language)) for text in self._texts]
         self.words = [word for _, words in self._typed for word in words if word.takes_position]
+        self.phrases = [words for kind, words in self._typed if _is_phrase(kind, words)]
         self._weigh()
         if not all(self.terms.frequencies) and self._correct():
             self._weigh()
@@ -110,13 +115,15 @@ class Wording:
 
     def only_in_phrases(self) -> set[int]:
         """The terms that were asked for only as words of a longer phrase."""
-        inside: set[int] = set()
-        outside: set[int] = set()
-        for kind, words in self._typed if any(kind == "phrase" for kind, _ in self._typed) else ():
-            placed = [word for word in words if word.takes_position]
-            is_phrase = kind == "phrase" and len(placed) > 1 and not any(word.marked_term for word in placed)
-            (inside if is_phrase else outside).update(word.term for word in placed)
-        return inside - outside
+        inside = {term for words in self.phrases for word in words for term in (word.term, word.marked_term)}
+        for place, (kind, words) in enumerate(self._typed):
+            if prefix := self._prefix(place):
+                inside.difference_update(self._matcher.completions(prefix))
+            if not _is_phrase(kind, words):
+                inside.difference_update(
+                    term for word in self._corrected(words) for term in (word.term, word.marked_term)
+                )
+        return inside - {0}
 
     def pairs(self) -> list[tuple[Word, Word, int]]:
         """The words that count, two by two, with the positions from one to the next."""
