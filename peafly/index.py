@@ -207,11 +207,11 @@ class Index:
 
         return watch(self.store, sources, on_wait=self._on_wait, **_recipe(fly, language), **options)
 
-    def forget(self, location: Location) -> "ForgetReport":
-        """Removes a document, folder, source or pod, leaves no trace of it, and keeps it out of later crawls."""
+    def forget(self, *locations: Location) -> "ForgetReport":
+        """Removes documents, folders, sources or pods, leaves no trace of them, and keeps them out of later crawls."""
         from peafly.crawl.forget import forget
 
-        report = forget(self.store, location, on_wait=self._on_wait)
+        report = forget(self.store, *locations, on_wait=self._on_wait)
         (self.folder / HISTORY).unlink(missing_ok=True)  # past queries may hold its words
         with self.store.read() as view:
             if view.manifest.has_trained_fly:

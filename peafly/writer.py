@@ -21,6 +21,7 @@ from peafly.store.snapshot import Placed
 from peafly.store.store import Store, View
 from peafly.text.batch import TOKENISER_VERSION
 from peafly.text.stemming import DEFAULT_LANGUAGE
+from peafly.writing.ahead import ViewAhead
 from peafly.writing.changes import Changes
 from peafly.writing.merge_policy import Size, is_bloated, is_small, next_merge
 from peafly.writing.pipeline import Pipeline
@@ -100,6 +101,10 @@ class Writer:
     def read(self) -> View:
         """What is committed, in an atomic writer too."""
         return self._target.read()
+
+    def read_ahead(self) -> View:
+        """What is published, with the records put and deleted since. It holds until the next checkpoint."""
+        return ViewAhead(self.store, self._pipeline.changes.records)
 
     @property
     def recipe(self) -> Recipe:

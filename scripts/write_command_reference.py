@@ -24,7 +24,7 @@ Data goes to stdout, and progress and messages to stderr. `NO_COLOR` turns colou
 | Exit status | Meaning |
 |---|---|
 | 0 | Done, or found. Also a crawl that skipped files, and a reader that closed the pipe. |
-| 1 | Nothing found. For `check`, damage found; for `why`, not indexed. |
+| 1 | Nothing found. For `check`, damage found; for `why` and `forget`, not indexed. |
 | 2 | An error, explained in a sentence. |
 | 130 | Interrupted. |
 

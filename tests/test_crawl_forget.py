@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 from crawling import Home, changes, posix_only
 
@@ -6,6 +8,7 @@ from peafly.crawl.sources import Source, save_source
 from peafly.crawl.why import why
 from peafly.document import Document
 from peafly.errors import InputError, NoIndexError
+from peafly.store.store import Store
 from peafly.writer import Writer
 
 
@@ -90,13 +93,42 @@ def test_added_documents_and_pods(home):
     assert traces(home, "quokka", "numbat") == home.sources() == []
 
 
-def test_a_mistyped_name_is_an_error(home):
+def test_a_mistyped_name_is_reported(home):
     with pytest.raises(NoIndexError):
         home.forget("a.txt")
     assert not home.store.folder.exists()
     home.write("a.txt")
     home.crawl()
-    for name in (home.notes / "b.txt", "", "ticket:1", "http://127.0.0.1/page"):
-        with pytest.raises(InputError):
-            forget(home.store, name)
-    assert home.indexed() == ["a.txt"]
+    names = [str(home.notes / "b.txt"), "ticket:1", "http://127.0.0.1/page"]
+    report = forget(home.store, *names)
+    assert (report.locations, sorted(report.unmatched)) == ([], sorted(names))
+    with pytest.raises(InputError):
+        forget(home.store, home.notes / "a.txt", "")
+    home.write("b.txt")
+    home.refresh()
+    assert home.indexed() == ["a.txt", "b.txt"]
+
+
+def test_a_file_that_was_deleted_and_refreshed_leaves_no_trace(peafly):
+    for number in range(20):
+        peafly.write(f"notes/{number}.txt", f"note {number}")
+    gone = peafly.write("notes/zebrafinch.txt", "quokka")
+    peafly("crawl", "notes")
+    gone.unlink()
+    peafly("crawl")
+    home = SimpleNamespace(store=Store(peafly.index))
+    assert traces(home, "quokka", "zebrafinch") == ["quokka", "zebrafinch"]
+    said = peafly("forget", gone, "notes/1.txt", status=1).stderr
+    assert "zebrafinch.txt is not in the index" in said and "written anew" in said and "1 document" in said
+    assert traces(home, "quokka", "zebrafinch") == []
+
+
+def test_many_names_go_in_one_step(home):
+    home.write_all("keep.txt", "zebrafinch.txt", "quokka.txt", "wombats/numbat.txt", "wombats/bilby.txt")
+    home.crawl()
+    names = ["zebrafinch.txt", "wombats/numbat.txt", "wombats", "quokka.txt", "quokka.txt"]
+    report = forget(home.store, *(home.notes / name for name in names))
+    assert (report.documents, report.unmatched) == (4, [])
+    assert traces(home, "zebrafinch", "quokka", "wombats", "numbat", "bilby") == []
+    assert home.refresh().skipped == {"forgotten": 3}
+    assert home.indexed() == ["keep.txt"]

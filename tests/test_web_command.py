@@ -84,6 +84,15 @@ def test_why_and_forget(tmp_path, network):
     assert "forgotten" in index.why(server.url + "/moth").reason
 
 
+def test_pages_forgotten_together_leave_no_link_to_either(tmp_path, network):
+    pages = {"/": page("Front", "quokka", "numbat"), "/quokka": page("One"), "/numbat": page("Two")}
+    server, index = network.serve(pages), Index(tmp_path / "index")
+    index.crawl([server.url], delay=0)
+    assert index.forget(server.url + "/quokka", server.url + "/numbat").documents == 2
+    assert b"/quokka" not in stored_bytes(index.folder) and b"/numbat" not in stored_bytes(index.folder)
+    assert index.status().sources[0].files == 1
+
+
 def test_forgetting_a_list_spares_what_others_own(tmp_path, network):
     server, index = network.serve({f"/{name}/": page(name) for name in "abc"}), Index(tmp_path / "index")
     (tmp_path / "list").write_text("".join(f"{server.url}/{name}/\n" for name in "abc"))

@@ -105,14 +105,30 @@ def why(location: Location, json: Json = False, folder: IndexFolder = None) -> b
     return verdict.indexed
 
 
-def forget(location: Location, json: Json = False, folder: IndexFolder = None) -> None:
-    """Remove a file, folder, page or source without trace. Later refreshes leave it out."""
+def forget(
+    locations: Annotated[
+        list[str], typer.Argument(metavar="PATH|URL", description="Files, folders, pages or sources.")
+    ],
+    json: Json = False,
+    folder: IndexFolder = None,
+) -> bool:
+    """Remove files, folders, pages or sources without trace. Later refreshes leave them out.
+
+    It also wipes the text of all that was deleted before. Exits 1 if a name matches nothing.
+    """
     with open_index(folder) as index, progress_bar("forgetting"):
-        report = index.forget(location)
+        report = index.forget(*locations)
     if json:
         print_json(asdict(report))
-    say(f"Forgot {short_path(report.location)}: {count(report.documents, 'document')}.", "bold")
+    if forgotten := report.locations:
+        what = short_path(forgotten[0]) if len(forgotten) == 1 else count(len(forgotten), "location")
+        say(f"Forgot {what}: {count(report.documents, 'document')}.", "bold")
+    for name in report.unmatched:
+        say(f"{name} is not in the index. Check the name; for the sources: peafly status", "magenta")
+    if report.unmatched:
+        say("The index was written anew, so no trace is left of anything that an earlier refresh removed.")
     for source in report.sources:
         say(f"No longer a source: {short_path(source)}")
     for notice in report.notices:
         say(notice, "magenta")
+    return not report.unmatched

@@ -76,8 +76,10 @@ class Verdict:
 
 @dataclass(frozen=True, slots=True)
 class ForgetReport:
-    location: str
+    locations: list[str]
     documents: int
     sources: list[str]
     """The sources that are no longer refreshed."""
-    notices: list[str]
+    unmatched: list[str]
+    """The names that stand for nothing in the index: mistyped, or removed by an earlier refresh."""
+    notices: list[str] = field(default_factory=list)
