@@ -70,6 +70,100 @@ def test_options_are_remembered_until_they_are_given_again(home):
     assert home.indexed() == ["B.MD", "a.md"]
 
 
+def test_an_exclusion_adds_to_the_earlier_ones_until_they_are_cleared(home):
+    home.write_all("a.pdf.txt", "mail/b.txt", "c.txt")
+    home.crawl(exclude=["a.*"])
+    home.crawl(exclude=["mail"])
+    assert home.indexed() == ["c.txt"]
+    with pytest.raises(InputError, match="Name the source"):
+        home.refresh(exclude=[""])
+    home.crawl(exclude=["", "c.txt"])
+    assert home.indexed() == ["a.pdf.txt", "mail/b.txt"]
+
+
+def test_an_inner_source_excludes_for_the_outer_one_too(home):
+    home.write_all("code/src/a.txt", "code/b.log", "code/.c.log", "code/.old/d.log", "code/.old/e.txt", "f.log")
+    home.crawl(hidden=True)
+    assert home.crawl("code", exclude=["src", "*.log"]).notices == []
+    home.refresh()
+    assert home.indexed() == ["code/.old/e.txt", "f.log"]
+    assert {home.why(name).cause for name in ("code/src/a.txt", "code/.c.log", "code/.old/d.log")} == {"excluded"}
+
+
+def test_an_exclusion_that_another_source_escapes_is_pointed_out(home):
+    home.write_all("code/a.log", "mail/b.txt", "c.log")
+    home.crawl("", "code", "mail")
+    inside, itself = home.crawl(exclude=["*.log", "mail"]).notices
+    assert home.indexed() == ["code/a.log", "mail/b.txt"]
+    assert "--exclude '*.log'" in inside and "peafly forget" in itself
+    assert home.refresh(exclude=["*.log"]).notices == []
+    assert home.indexed() == ["mail/b.txt"]
+
+
+def test_a_glob_that_the_shell_expanded_is_pointed_out(home, monkeypatch):
+    home.write_all("a.log", "b.log", "c.log", "d.txt")
+    monkeypatch.chdir(home.notes)
+    [notice] = home.crawl("", "b.log", "c.log", exclude=["a.log"]).notices
+    assert "--exclude '*.log'" in notice
+    assert home.crawl("", "d.txt", exclude=["a.log"]).notices == []
+
+
+def test_gits_own_exclude_file_is_the_weakest_ignore_file(home):
+    home.write_all("repo/scratch.txt", "repo/kept.txt", "scratch.txt")
+    home.write("repo/.git/info/exclude", "/scratch.txt\nkept.txt\n")
+    home.write("repo/.gitignore", "!kept.txt\n")
+    home.crawl()
+    assert home.indexed() == ["repo/kept.txt", "scratch.txt"]
+    assert home.why("repo/scratch.txt").cause == "ignored"
+
+
+def test_stores_of_secrets_stay_out_and_documents_about_them_do_not(home):
+    stores = [
+        "terraform.tfstate",
+        "terraform.tfstate.backup",
+        "terraform.tfstate.1700000000.backup",
+        "secrets.yaml",
+        "app-secrets.prod.json",
+        ".secrets.toml",
+        "client_secret_123.json",
+        "Passwords.txt",
+        "github-recovery-codes.txt",
+        "Backup-codes-ann.txt",
+        ".bash_history",
+        ".zsh_history.old",
+        ".mysql_history",
+        ".Rhistory",
+        "fish_history",
+    ]
+    documents = [
+        "secrets.py",
+        "secrets.html",
+        "secrets.rst.txt",
+        "secretary.json",
+        "weak-passwords.txt",
+        "passwords.md",
+        "recovery-codes.md",
+        "error-codes.txt",
+        "history.txt",
+        "family_history",
+        "HISTORY",
+        "tfstate.md",
+    ]
+    home.write_all(*stores, *documents)
+    assert home.crawl(hidden=True).skipped == {"secret": len(stores)}
+    assert home.indexed() == sorted(documents)
+
+
+def test_no_other_index_is_indexed(home):
+    home.write_all("a.txt", "plans/current")
+    crawl(Store(home.notes / "other"), [home.notes / "a.txt"])
+    home.write("other/history", "past queries")
+    assert home.crawl().skipped == {"another index": 1}
+    assert len(home.crawl("other", "other/history").notices) == 2
+    assert home.indexed() == ["a.txt", "plans/current"]
+    assert home.why("other/history").cause == "another index"
+
+
 def test_a_path_works_as_a_pattern(home, monkeypatch):
     home.write_all("one/a.txt", "two [x]/a.txt", "three/a.txt", "four/one/a.txt")
     monkeypatch.chdir(home.path)

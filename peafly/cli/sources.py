@@ -30,7 +30,7 @@ def crawl(
     ] = None,
     exclude: Annotated[
         list[str] | None,
-        typer.Option(description="Leave out what matches. May be repeated; '' clears.", metavar="GLOB"),
+        typer.Option(description="Leave out what matches. Adds to earlier ones; '' clears.", metavar="GLOB"),
     ] = None,
     hidden: Annotated[bool | None, typer.Option("--hidden/--no-hidden", description="Take hidden files too.")] = None,
     no_ignore: Annotated[

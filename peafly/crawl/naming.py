@@ -19,13 +19,16 @@ if TYPE_CHECKING:
 
 Location = str | os.PathLike[str]
 
+CLEAR = ""
+"""The glob that drops those which a source remembers."""
+
 
 def check_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that were given, in the form that `Options` holds."""
+    """The options that were given, with their globs in lists."""
     given = {name: value for name, value in options.items() if value is not None}
     for name in given.keys() & {"include", "exclude"}:
         patterns = [given[name]] if isinstance(given[name], str) else given[name]
-        given[name] = [pattern for pattern in patterns if pattern]
+        given[name] = list(patterns)
     for name, least in (("depth", 0), ("max_pages", 1), ("delay", 0)):
         if not least <= given.get(name, least) < float("inf"):
             raise InputError(f"--{name.replace('_', '-')} must be {least} or more, not {given[name]}.")
@@ -75,12 +78,12 @@ def remember(run: Crawl, known: dict[str, Source], named: list[Source], given: M
 
 def adjust_all(known: dict[str, Source], given: Mapping[str, Any]) -> list[Source]:
     """Options without a source go to every source, so none of them may let in what one has kept out."""
+    if CLEAR in given.get("exclude", ()):
+        raise InputError("--exclude '' clears the globs of one source. Name the source too.")
     if unsafe := given.keys() & {"include", "hidden", "no_ignore"}:
         raise InputError(f"--{min(unsafe).replace('_', '-')} is remembered per source. Name the source too.")
     for source in known.values():
-        excluded = source.options.exclude
         source.options = _with_options(source, source.options, given)
-        source.options.exclude = list(dict.fromkeys(excluded + source.options.exclude))
     return list(known.values())
 
 
@@ -114,9 +117,14 @@ def _name_path(argument: str, known: Container[str]) -> Source:
 
 def _with_options(source: Source, remembered: Options, given: Mapping[str, Any]) -> Options:
     options = replace(remembered, **given)
-    if source.kind == "path":
-        for name in given.keys() & {"include", "exclude"}:
-            setattr(options, name, list(_anchored(given[name], source.location)))
+    for name in given.keys() & {"include", "exclude"}:
+        globs = [pattern for pattern in given[name] if pattern != CLEAR]
+        setattr(options, name, list(_anchored(globs, source.location)) if source.kind == "path" else globs)
+    # A second --exclude must not let in what the first kept out. The last match wins, so a repeated glob moves last.
+    if "exclude" in given and CLEAR not in given["exclude"]:
+        options.exclude = [
+            pattern for pattern in remembered.exclude if pattern not in options.exclude
+        ] + options.exclude
     return options
 
 

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from peafly.crawl import local
+from peafly.crawl.cautions import cautions
 from peafly.crawl.context import Crawl
 from peafly.crawl.naming import Location, adjust_all, check_options, name_sources, remember
 from peafly.crawl.pool import ReaderPool
@@ -41,8 +42,8 @@ def crawl(
 ) -> CrawlReport:
     """Add or refresh folders, files and URLs, and the URLs in the file `urls`. With none, refresh all.
 
-    An option that is None stays as each source remembers it. Another `fly` or `language` than the
-    index has rebuilds it first.
+    An option that is None stays as each source remembers it, and `exclude` adds to what it has.
+    Another `fly` or `language` than the index has rebuilds it first.
     """
     given = check_options(
         {"include": include, "exclude": exclude, "hidden": hidden, "no_ignore": no_ignore}
@@ -55,6 +56,7 @@ def crawl(
         if not (named or fly or language) and all(source.kind == "pod" for source in known.values()):
             run.report.notices.append("There is no source to refresh. Name one, as in: peafly crawl ~/Documents")
         chosen = remember(run, known, named, given) if named else adjust_all(known, given)
+        run.report.notices += cautions(known, named, given)
         run.writer.checkpoint()
         if paths := [source for source in chosen if source.kind == "path"]:
             local.refresh_sources(run, rules_of(known, run.forgotten, store), paths)

@@ -42,9 +42,10 @@ _EXPLANATIONS = {
     ),
     causes.FORGOTTEN: ("was forgotten", "To let it back in: peafly crawl {culprit}"),
     causes.OWN_INDEX: ("is the index itself", ""),
+    causes.OTHER_INDEX: ("is another index of peafly's", ""),
     causes.NO_SOURCE: ("is outside every source", _NAME_IT),
     SECRET: (
-        "looks like a secret: a private key, a .env file or a password store",
+        "looks like a secret: a private key, a .env file, a password store or a shell's history",
         "If it is none: peafly crawl {path} --include {name}",
     ),
     listing.SPECIAL: ("is a pipe, a socket or a device", ""),

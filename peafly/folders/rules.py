@@ -1,6 +1,7 @@
 """Which files and folders a crawl leaves out by their names and places, and why.
 
-Sources may overlap. Each that reaches a folder has a `Scope` there, and one that admits a file is enough.
+Sources may overlap. Each that reaches a folder has a `Scope` there, and one that admits a file is enough,
+unless a nearer one excludes it.
 """
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ from __future__ import annotations
 import codecs
 import os
 from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 from peafly.folders.flags import HAS_FLAGS, is_flagged_hidden
@@ -16,6 +17,7 @@ from peafly.folders.forgotten import Forgotten
 from peafly.folders.paths import is_within, lineage
 from peafly.folders.patterns import Patterns
 from peafly.folders.secrets import SECRET, is_secret_file, is_secret_folder
+from peafly.store.folder import POINTER, is_index
 
 HIDDEN = "hidden"
 IGNORED = "ignored"
@@ -24,10 +26,14 @@ EXCLUDED = "excluded"
 NOT_INCLUDED = "not included"
 FORGOTTEN = "forgotten"
 OWN_INDEX = "the index itself"
+OTHER_INDEX = "another index"
 NO_SOURCE = "outside every source"
 
 IGNORE_FILES = (".gitignore", ".ignore", ".peaflyignore")
 """From the weakest to the strongest."""
+_GIT = ".git"
+_GIT_EXCLUDE = os.path.join(_GIT, "info", "exclude")
+"""Weaker still."""
 MAX_IGNORE_FILE_BYTES = 2**20
 
 _DEPENDENCY_FOLDERS = frozenset({
@@ -75,19 +81,24 @@ class Scope:
     """The strongest first."""
     included: bool
     """Whether --include is already met for all that is in the folder."""
+    left_out: Exclusion | None = None
+    """Why this source takes nothing here. Its --exclude still binds the sources around it."""
+
+    def excluding(self, name: str, is_folder: bool) -> Exclusion | None:
+        pattern = self.source.exclude.match(self.prefix, name, is_folder) if self.source.options.exclude else None
+        return Exclusion(EXCLUDED, pattern.line) if pattern and not pattern.negated else None
 
     def judge(self, name: str, is_folder: bool, hidden: bool) -> Exclusion | None:
+        """By all but --exclude, which the caller asks about first."""
         source = self.source
+        if self.left_out:
+            return self.left_out
         if is_folder and name in _DEPENDENCY_FOLDERS:
             return Exclusion(DEPENDENCIES)
         if not is_folder and is_secret_file(name) and name not in source.options.include:
             return Exclusion(SECRET)
         if hidden and not source.options.hidden:
             return Exclusion(HIDDEN)
-        if source.options.exclude:
-            pattern = source.exclude.match(self.prefix, name, is_folder)
-            if pattern and not pattern.negated:
-                return Exclusion(EXCLUDED, pattern.line)
         for file in self.ignore_files:
             if pattern := file.patterns.match(self.prefix[file.prefix_length :], name, is_folder):
                 if pattern.negated:
@@ -106,15 +117,15 @@ class Scope:
             names = file.patterns.unmatched(self.prefix[file.prefix_length :], names)
         return names
 
-    def enter(self, name: str) -> Scope:
+    def enter(self, name: str, left_out: Exclusion | None) -> Scope:
         included = self.included or self._includes(name, True)
-        return Scope(self.source, f"{self.prefix}{name}/", self.ignore_files, included)
+        return Scope(self.source, f"{self.prefix}{name}/", self.ignore_files, included, left_out)
 
     def obeying(self, ignore_files: Sequence[tuple[str, Patterns]]) -> Scope:
         if self.source.options.no_ignore or not ignore_files:
             return self
         nearer = tuple(IgnoreFile(*file, len(self.prefix)) for file in reversed(ignore_files))
-        return Scope(self.source, self.prefix, nearer + self.ignore_files, self.included)
+        return replace(self, ignore_files=nearer + self.ignore_files)
 
     def _includes(self, name: str, is_folder: bool) -> bool:
         pattern = self.source.include.match(self.prefix, name, is_folder)
@@ -126,7 +137,7 @@ class Place(NamedTuple):
 
     path: str
     scopes: Sequence[Scope]
-    """Without the folder's own ignore files, until `Rules.settle` has added them."""
+    """The nearest source first. Without the folder's own ignore files, until `Rules.settle` has added them."""
 
 
 class Barred(NamedTuple):
@@ -167,12 +178,15 @@ class Rules:
     def settle(self, place: Place, names: Set[str]) -> Place | Barred:
         """Apply what a folder says of itself, given the `names` in it."""
         path, scopes = place
+        if POINTER in names and is_index(path):
+            return Barred(path, Exclusion(OTHER_INDEX))
         if not names.isdisjoint(_DEPENDENCY_MARKERS):
             scopes = [scope for scope in scopes if not scope.prefix]
             if not scopes:
                 return Barred(path, Exclusion(DEPENDENCIES))
-        paths = [os.path.join(path, name) for name in IGNORE_FILES if name in names]
-        ignore_files = [(path, _read_ignore_file(path)) for path in paths]
+        present = [_GIT_EXCLUDE] * (_GIT in names) + [name for name in IGNORE_FILES if name in names]
+        paths = [os.path.join(path, name) for name in present]
+        ignore_files = [(path, patterns) for path in paths if (patterns := _read_ignore_file(path))]
         return Place(path, [scope.obeying(ignore_files) for scope in scopes])
 
     def enter(self, parent: Place, name: str, flagged_hidden: bool = False) -> Place | Barred:
@@ -184,11 +198,17 @@ class Rules:
         if path in self.forgotten:
             return Barred(path, Exclusion(FORGOTTEN))
         hidden = flagged_hidden or (name[0] == "." and not _is_mail_folder(path))
-        verdicts = [(scope, scope.judge(name, True, hidden)) for scope in parent.scopes]
-        scopes = [scope.enter(name) for scope, exclusion in verdicts if exclusion is None]
-        if scopes:
+        scopes = []
+        for scope in parent.scopes:
+            if scope.excluding(name, True):
+                break
+            exclusion = scope.judge(name, True, hidden)
+            if exclusion is None or scope.source.options.exclude:
+                scopes.append(scope.enter(name, exclusion))
+        if any(scope.left_out is None for scope in scopes):
             return Place(path, scopes)
-        return Barred(path, verdicts[0][1] or Exclusion(NO_SOURCE))
+        nearest = parent.scopes[0]
+        return Barred(path, nearest.excluding(name, True) or nearest.judge(name, True, hidden) or Exclusion(NO_SOURCE))
 
     def reach(self, folder: str) -> Place | Barred:
         """How a walk from the sources would arrive at `folder`."""
@@ -209,6 +229,8 @@ class Rules:
         hidden = flagged_hidden or name[0] == "."
         exclusion = None
         for scope in place.scopes:
+            if excluded := scope.excluding(name, False):
+                return excluded
             if (exclusion := scope.judge(name, False, hidden)) is None:
                 break
         return exclusion
@@ -237,6 +259,8 @@ class Rules:
         """The rules that hold however a folder is reached: by a link, or by naming it as a source."""
         if is_within(folder, self._index_folder):
             return Barred(self._index_folder, Exclusion(OWN_INDEX))
+        if index := next(filter(is_index, lineage(folder)), None):
+            return Barred(index, Exclusion(OTHER_INDEX))
         secret = next(filter(is_secret_folder, lineage(folder)), None)
         return Barred(secret, Exclusion(SECRET)) if secret else None
 
@@ -244,7 +268,7 @@ class Rules:
         if folder not in self._settled:
             place = self.reach(folder)
             if isinstance(place, Place):
-                telling = (*IGNORE_FILES, *_DEPENDENCY_MARKERS)
+                telling = (POINTER, _GIT, *IGNORE_FILES, *_DEPENDENCY_MARKERS)
                 place = self.settle(place, {n for n in telling if os.path.lexists(os.path.join(folder, n))})
             self._settled[folder] = place
         return self._settled[folder]

@@ -58,6 +58,14 @@ def _number(name: str) -> int:
     return int(match[1]) if match else 0
 
 
+def is_index(folder: str) -> bool:
+    """Whether the folder holds an index, of any release."""
+    try:
+        return os.path.isfile(os.path.join(folder, POINTER)) and any(map(_number, os.listdir(folder)))
+    except OSError:
+        return False
+
+
 def pointed_at(folder: Path) -> Path | None:
     """None if the pointer is missing or garbled."""
     try:
