@@ -180,8 +180,7 @@ def test_random_histories_agree_with_the_folder(home):
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
             elif action == "move" and not any(mark.is_relative_to(path) for mark in forgotten):
                 path.rename(other)
-            elif action == "forget":
-                home.forget(path)
+            elif action == "forget" and home.forget(path).locations:
                 forgotten.add(path)
         except (OSError, InputError):
             continue
