@@ -19,3 +19,9 @@ class DamageError(PeaflyError):
 
 class StorageError(PeaflyError):
     """The system refused a read or a write, as on a full disk."""
+
+
+def require_text(value: object, what: str) -> str:
+    if not isinstance(value, str):
+        raise InputError(f"{what} must be a str, not {type(value).__name__}.")
+    return value

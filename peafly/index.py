@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from peafly.document import Document
-from peafly.errors import InputError
+from peafly.errors import InputError, require_text
 from peafly.results import CheckReport, Hit, PodReport, Reading, Results, Status
 from peafly.store.folder import HISTORY, disk_bytes
 from peafly.store.store import Store
@@ -103,7 +103,7 @@ class Index:
         options = searching.Options(limit, within=within)
         with self.store.read() as view:
             if location is None:
-                return similar.similar(view, [Document("text", text=text or "")], [], options)
+                return similar.similar(view, [Document("text", text=require_text(text, "The text"))], [], options)
             location = os.fsdecode(location)
             if numbers := stored.find(view, location, part, within):
                 return similar.similar(view, (stored.document_of(view, one) for one in numbers), numbers, options)

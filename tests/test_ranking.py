@@ -293,3 +293,28 @@ def test_a_phrase_is_lit_across_passages(tmp_path):
     index.add([Document("a", text=" ".join(words[100:110] + words))])
     reading = index.read("a", query=f'"{" ".join(words[100:800])}"')
     assert [reading.document.text[start:end] for start, end in reading.matches] == words[100:800]
+
+
+def test_a_file_named_as_the_query_beats_pages_that_are_full_of_it(tmp_path):
+    index = Index(tmp_path)
+    pages = [
+        Document(f"/manual/{number}.txt", text="The todo list has a todo for each step. " * 9) for number in range(9)
+    ]
+    index.add([*pages, Document("/notes/todo.md", text="buy milk"), Document("/notes/x", "Todo", "call the plumber")])
+    assert {hit.location for hit in index.search("todo", 2)} == {"/notes/todo.md", "/notes/x"}
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda index: index.search(None),
+        lambda index: index.search_many([b"zebra"]),
+        lambda index: index.search("zebra", limit="3"),
+        lambda index: index.search("zebra", passages=2.5),
+        lambda index: index.similar(text=5),
+        lambda index: index.fly.hash([None]),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named(notes, call):
+    with pytest.raises(InputError, match="must be"):
+        call(notes)

@@ -14,7 +14,7 @@ import numpy as np
 from peafly import bundle
 from peafly.arrays import F32, I16, I64, Bits, Bytes, aligned
 from peafly.cores import usable_cores
-from peafly.errors import DamageError, InputError, StorageError
+from peafly.errors import DamageError, InputError, StorageError, require_text
 from peafly.files import map_file, write_atomically
 from peafly.fly.pieces import MOST_PIECES, encode_bare_words, encode_batch, piece_lines, piece_table
 from peafly.fly.wiring import is_orthogonal
@@ -169,7 +169,7 @@ class Fly:
             raise InputError("Fly.hash takes a list of texts. For one text, pass [text].")
         hashes, waiting, size = [], [], 0
         for text in texts:
-            waiting.append(text)
+            waiting.append(require_text(text, "A text to hash"))
             size += len(text)
             if size >= BATCH_BYTES:
                 hashes += self._hash_on_all_cores(waiting, size)

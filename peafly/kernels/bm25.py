@@ -44,6 +44,7 @@ from peafly.kernels.sections import (
     PASSAGE_BITS,
     PASSAGE_LENGTHS,
     PASSAGE_POSITIONS,
+    TITLE_LENGTHS,
     Segments,
     fields_of,
     segment_count,
@@ -185,6 +186,30 @@ def score_document(
     return whole, highest
 
 
+def named_share(index: Segments, fields: I64, document: int, terms: Terms) -> float:
+    """From 0 to 1: how nearly the title or the file name is the query. Call it after `score_document`.
+
+    It is the share of that text's words that are terms, times the share of the terms' weight that it holds.
+    """
+    title_end = u32_column(index, fields, TITLE_LENGTHS)[document]
+    name_end = u32_column(index, fields, PASSAGE_POSITIONS)[u32_column(index, fields, FIRST_PASSAGES)[document]] - 1
+    best = 0.0
+    for is_name in range(2):
+        start, end = (title_end + 1, name_end) if is_name else (0, title_end)
+        places = weight = 0
+        for term in range(len(terms.weights) if end - start < 64 else 0):
+            cursor = terms.cursors[term * CURSOR :]
+            if cursor[DOCUMENT] == document and cursor[CODE] & 1:
+                read_posting(index.data, cursor)
+                first, last = first_from(index.data, cursor, start), first_from(index.data, cursor, end)
+                for number in range(first, last):
+                    places |= 1 << position_at(index.data, cursor, number) - start
+                weight += terms.weights[term] * (first < last)
+        length = max(end - start - is_name, 1)  # the last word of a name is taken for its extension
+        best = max(best, popcount(places & (1 << length) - 1) / length * weight / WEIGHT_UNITS)
+    return best
+
+
 def bound_of(weight: int, impact: int) -> int:
     return (weight * impact >> BOUND_SHIFT) + 1
 
@@ -309,7 +334,7 @@ def rank_documents(
 
 @kernel
 def score_documents(index: Segments, documents: I64, terms: Terms, model: Model, scores: F64, passages: I64) -> None:
-    """`documents` ascend. `scores` is [3, documents]: whole, best passage, and the most weight held by one."""
+    """`documents` ascend. `scores` is [4, documents], with the rows of `search.terms.WordScores`."""
     for at in range(len(documents)):
         segment, document = documents[at] >> DOCUMENT_BITS, documents[at] & MOST_DOCUMENTS - 1
         fields = fields_of(index, segment)
@@ -322,3 +347,4 @@ def score_documents(index: Segments, documents: I64, terms: Terms, model: Model,
             best = passage if own[2 * passage] > own[2 * best] else best
             covered = max(covered, own[2 * passage + 1])
         passages[at], scores[2 * len(documents) + at] = segment << PASSAGE_BITS | firsts[0] + best, covered
+        scores[3 * len(documents) + at] = named_share(index, fields, document, terms)

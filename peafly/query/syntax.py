@@ -215,7 +215,12 @@ def leaves(node: Node, wanted: bool = True) -> list[tuple[Text | Filter, bool]]:
     return [(node, wanted)]
 
 
+def has_meaning(node: Node) -> bool:
+    return any(isinstance(leaf, Text) and leaf.kind == "meaning" for leaf, _ in leaves(node))
+
+
 def exclusions(node: Node) -> list[str]:
+    """What rules a document out. An unwanted meaning only ranks it lower."""
     if isinstance(node, Not):
-        return [written(node.operand)]
+        return [] if has_meaning(node) else [written(node.operand)]
     return [name for operand in node.operands for name in exclusions(operand)] if isinstance(node, Operation) else []

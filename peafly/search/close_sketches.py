@@ -45,7 +45,7 @@ def _distinct(numbers: I64) -> I64:
     return numbers[np.diff(numbers, prepend=-1) != 0]
 
 
-def _bits_from(sketches: Bits, first_bit: int) -> Bits:
+def _bits_from(sketches: Bits, first_bit: int) -> np.ndarray:
     word, shift = divmod(first_bit, 64)
     return sketches[:, word] << shift | sketches[:, (word + 1) % SKETCH_WORDS] >> (64 - shift)
 

@@ -10,7 +10,7 @@ from peafly.kernels import completing, forms
 from peafly.kernels.exact import mark_sequence
 from peafly.kernels.postings import ANY_FORM
 from peafly.kernels.words import word_end, word_start
-from peafly.query.syntax import Filter, Node, Not, Operation, Text, leaves
+from peafly.query.syntax import Filter, Node, Not, Operation, Text, has_meaning, leaves
 from peafly.query.words import Word, query_words, scan, sequence
 from peafly.search.terms import look_up
 from peafly.search.workspace import workspace
@@ -22,10 +22,6 @@ COMPLETIONS = 8
 """A prefix is ranked by its commonest completions."""
 USUAL_TERMS = 256
 NO_MARKS = np.empty(0, np.uint64)
-
-
-def has_meaning(node: Node) -> bool:
-    return any(isinstance(leaf, Text) and leaf.kind == "meaning" for leaf, _ in leaves(node))
 
 
 def is_plain(node: Node) -> bool:

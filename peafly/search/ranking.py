@@ -42,6 +42,8 @@ CANDIDATES, CANDIDATES_IF_LARGE = 100, 50
 """By words, and as many by meaning. In a large index each one costs reads from far apart."""
 CANDIDATES_FOR_FLY_ALONE = 500
 """The scan is rough, and with no words to bring candidates it must bring more."""
+NAME, NAME_POWER = 0.4, 3
+"""For a document whose title or file name is the query. Who types `todo` wants the file of that name."""
 RARITY_POWER = 0.4
 """The fly hears each word of a query times its rarity to this power."""
 SHORT_QUERY = (5, 3)
@@ -119,8 +121,8 @@ class Ranker:
         by_words, meaning = self._terms.score(documents), self.meaning
         words, lacks_words = by_words.total, by_words.whole == 0
         if not meaning or not len(documents):
-            total = words / words.max(initial=1e-9)
-            return Scores(documents, total, {"words": total}, np.zeros(len(documents), bool))
+            parts = {"words": words / words.max(initial=1e-9), "name": NAME * by_words.named**NAME_POWER}
+            return Scores(documents, parts["words"] + parts["name"], parts, np.zeros(len(documents), bool))
         _, reads, hashes = meaning.closest_passages(documents)
         least = meaning.chance + LEAST_COSINE * meaning.span
         is_no_hit = lacks_words & (reads < least) if self._finds_alone else lacks_words
@@ -136,6 +138,8 @@ class Ranker:
             room = make_room(meaning.fly.cells, meaning.fly.dimensions)
             blending.blend(found, query, meaning.setting, WEIGHTS, room, table)
             parts, total = dict(zip(blending.PARTS, table, strict=False)), np.maximum(table[blending.TOTAL], HAIR)
+            parts["name"] = NAME * by_words.named**NAME_POWER
+            total += parts["name"]
         total[is_no_hit] = 0
         return Scores(documents, total, parts, lacks_words)
 

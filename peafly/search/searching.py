@@ -7,10 +7,10 @@ from itertools import filterfalse, islice
 import numpy as np
 
 from peafly.arrays import Bits
-from peafly.errors import InputError, NoIndexError
-from peafly.query.syntax import DEEPEST, Operation, Text, exclusions, leaves, parse
+from peafly.errors import InputError, NoIndexError, require_text
+from peafly.query.syntax import DEEPEST, Operation, Text, exclusions, has_meaning, leaves, parse
 from peafly.results import Results
-from peafly.search.exact import Matcher, asks_for_text, has_meaning, is_plain, numbers_in
+from peafly.search.exact import Matcher, asks_for_text, is_plain, numbers_in
 from peafly.search.hits import hits_for, newest
 from peafly.search.meaning import Meaning
 from peafly.search.ranking import Ranker, Scores
@@ -25,6 +25,7 @@ LONGEST_QUERY = 10_000
 MOST_CONDITIONS = 256
 MOST_MEANINGS = 16
 QUERIES_AT_ONCE = 32
+_WHOLE = (int, np.integer)
 
 
 @dataclass(slots=True)
@@ -45,6 +46,8 @@ class Options:
             raise InputError(f"There is no mode {self.mode!r}. Choose from: {', '.join(MODES)}.")
         if self.sort not in SORTS:
             raise InputError(f"Hits cannot be sorted by {self.sort!r}. Choose from: {', '.join(SORTS)}.")
+        if not (isinstance(self.limit, _WHOLE) and isinstance(self.passages, _WHOLE)):
+            raise InputError(f"limit and passages must be whole numbers, not {self.limit!r} and {self.passages!r}.")
         if self.limit < 1 or self.passages < 0:
             raise InputError(f"Ask for at least one hit and passage, not {min(self.limit, self.passages)}.")
 
@@ -156,8 +159,12 @@ class Search:
         return results
 
 
+def is_blank(query: str) -> bool:
+    return not require_text(query, "A query").strip()
+
+
 def search(view: View, query: str, options: Options) -> Results:
-    if not query.strip():
+    if is_blank(query):
         raise InputError("The query is empty. Give some words to search for, as in: peafly search tax return")
     one = Search(view, query, options)
     return one.results(one.rank())
@@ -167,9 +174,9 @@ def search_many(view: View, queries: Iterable[str], options: Options) -> list[Re
     """Takes each step for many queries at once, since ranking drives the other steps' code out of the caches."""
     answers, waiting = [], iter(queries)
     while some := list(islice(waiting, QUERIES_AT_ONCE)):
-        searches = [Search(view, query, options) for query in some if query.strip()]
+        searches = [Search(view, query, options) for query in some if not is_blank(query)]
         found = map(Search.results, searches, [one.rank() for one in searches])
-        answers += [next(found) if query.strip() else Results() for query in some]
+        answers += [Results() if is_blank(query) else next(found) for query in some]
     return answers
 
 

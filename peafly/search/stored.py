@@ -9,7 +9,7 @@ from peafly.errors import InputError
 from peafly.results import Reading
 from peafly.search.exact import Matcher
 from peafly.search.hits import documents_at, hits_for
-from peafly.search.searching import allowed_within, searchable, understand
+from peafly.search.searching import allowed_within, is_blank, searchable, understand
 from peafly.search.snippets import all_matches, marking_for
 from peafly.search.wording import Wording
 from peafly.store.store import View
@@ -35,7 +35,7 @@ def read(view: View, location: str, part: str | None, query: str, typing: bool, 
     if not found:
         raise not_indexed(location)
     number, matches = found[0], []
-    if query.strip():
+    if not is_blank(query):
         matcher = Matcher(view.snapshot, view.manifest.language, allowed_within(view.snapshot, within))
         wording = Wording(matcher, understand(query, literal=False)[1], typing and not query[-1].isspace())
         matches = all_matches(wording.terms, marking_for(wording.terms, wording), number)

@@ -29,6 +29,8 @@ class WordScores:
     passage: F64
     covered: F64
     """The most weight of terms that one passage holds, however often."""
+    named: F64
+    """From 0 to 1: how nearly the title or the file name is the query."""
     best_passages: I64
 
     @property
@@ -131,7 +133,7 @@ class Terms:
 
     def score(self, documents: I64) -> WordScores:
         """`documents` ascend."""
-        scores, passages = np.empty((3, len(documents))), np.empty(len(documents), np.int64)
+        scores, passages = np.empty((4, len(documents))), np.empty(len(documents), np.int64)
         bm25.score_documents(self.snapshot.arrays, documents, self.arrays, self._model, scores, passages)
-        scores *= self._score_unit
-        return WordScores(scores[0], scores[1], scores[2] / (K1 + 1), passages)
+        scores[:3] *= self._score_unit
+        return WordScores(scores[0], scores[1], scores[2] / (K1 + 1), scores[3], passages)

@@ -147,7 +147,7 @@ def _checked(document: Document) -> Document:
         raise InputError(f"Only peafly.Document objects can be added, not {type(document).__name__}.")
     location, part = document.location, document.part or ""
     if not (isinstance(location, str) and isinstance(part, str) and location) or "\0" in location or "\0" in part:
-        raise InputError(f"A document needs a location, and a part or None, in text without NUL: not {location!r}.")
+        raise InputError(f"A document needs a location, and any part, as text without NUL: not {location!r}, {part!r}.")
     if not (isinstance(document.text, str) and isinstance(document.title, str)) or document.numbering not in NUMBERINGS:
         raise InputError(f'{location} needs a title and a text of type str, and numbering "lines", "pages" or None.')
     if document.date is not None and not hasattr(document.date, "timestamp"):
