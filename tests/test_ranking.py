@@ -318,3 +318,14 @@ def test_a_file_named_as_the_query_beats_pages_that_are_full_of_it(tmp_path):
 def test_an_argument_of_the_wrong_type_is_named(notes, call):
     with pytest.raises(InputError, match="must be"):
         call(notes)
+
+
+def test_scores_among_many_documents_with_one_ending_do_not_depend_on_their_order(tmp_path):
+    subjects = ["river bank", "piano song", "onion soup"]
+    documents = [Document(str(n), text=f"{subjects[n // 3000]} {n:04} " + "kind regards " * 12) for n in range(9000)]
+    documents += [Document(f"note:{n}", text=f"{subjects[n % 3]} water {'flows ' * n}") for n in range(9)]
+    forward, backward = Index(tmp_path / "forward"), Index(tmp_path / "backward")
+    forward.add(documents)
+    backward.add(documents[::-1])
+    scores = [[hit.score for hit in index.search("water flows in a stream", 5)] for index in (forward, backward)]
+    assert scores[0] == pytest.approx(scores[1], abs=1e-3)

@@ -37,6 +37,7 @@ def _print_plain(hit: "Hit", freshness: str) -> None:
     """Editors need a number after each path, so a format without lines gives 1."""
     for shown in hit.passages:
         marks = [hit.part, shown.page and f"page {shown.page}", freshness != "current" and freshness]
+        marks.append(hit.by_meaning and "by meaning")
         words = [f"[{mark}]" for mark in marks if mark] + (shown.snippet.split() or hit.title.split())
         print_located(hit.location, f":{shown.line or 1}: {' '.join(words)}")
 

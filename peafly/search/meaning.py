@@ -23,13 +23,15 @@ def empty_levels(cells: int) -> meaning.Levels:
 def _background(snapshot: Snapshot, fly: Fly) -> I16:
     """How often each cell is on in this index. The sample depends on neither crawl order nor location."""
     limit = min(SAMPLED_DOCUMENTS * 2**32 // snapshot.document_count, 2**32 - 1)
-    passages = []
+    passages, ties = [], []
     for place, one in enumerate(snapshot.placed):
         arrays = one.segment.arrays
         chosen = np.flatnonzero((arrays["tie_breaks"] <= limit) & one.live)
         middles = (arrays["first_passages"][chosen].astype(np.int64) + arrays["first_passages"][chosen + 1]) // 2
         passages.append(place << PASSAGE_BITS | middles)
-    hashes = snapshot.passage_rows(HASHES, np.concatenate(passages)[: 4 * SAMPLED_DOCUMENTS], fly.cells // 64)
+        ties.append(arrays["tie_breaks"][chosen])
+    sample = np.concatenate(passages)[np.concatenate(ties).argsort()[: 4 * SAMPLED_DOCUMENTS]]
+    hashes = snapshot.passage_rows(HASHES, sample, fly.cells // 64)
     rows, counts = np.flatnonzero(hashes.any(axis=1)), np.empty(fly.cells, np.int16)
     meaning.count_cells(hashes, rows, np.ones_like(rows), counts)
     shares = (counts + PRIOR_DOCUMENTS * fly.active / fly.cells) / (len(rows) + PRIOR_DOCUMENTS)

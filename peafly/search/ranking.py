@@ -1,5 +1,6 @@
 """Hybrid ranking: words, meaning, word order, feedback and neighbours. docs/ranking.md explains each step."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,8 +50,8 @@ RARITY_POWER = 0.4
 SHORT_QUERY = (5, 3)
 """The lift fades in between these numbers of terms."""
 MOST_PAIRS = 32
-LEAST_COSINE = 0.17
-"""A document with none of the query's words is a hit only if it is this close in meaning."""
+LEAST_COSINE, MORE_IF_LARGE, LOG_PASSAGES = 0.17, 0.17, (math.log(200), math.log(100_000))
+"""A document with none of the query's words must be this close in meaning. Among more, chance comes closer."""
 
 
 @dataclass(slots=True)
@@ -124,7 +125,8 @@ class Ranker:
             parts = {"words": words / words.max(initial=1e-9), "name": NAME * by_words.named**NAME_POWER}
             return Scores(documents, parts["words"] + parts["name"], parts, np.zeros(len(documents), bool))
         _, reads, hashes = meaning.closest_passages(documents)
-        least = meaning.chance + LEAST_COSINE * meaning.span
+        largeness = ramp(math.log(self._snapshot.passage_count), *LOG_PASSAGES)
+        least = meaning.chance + (LEAST_COSINE + MORE_IF_LARGE * largeness) * meaning.span
         is_no_hit = lacks_words & (reads < least) if self._finds_alone else lacks_words
         if self._only_meaning:
             parts = {"meaning": np.maximum((reads - meaning.chance) / meaning.span, HAIR)}
