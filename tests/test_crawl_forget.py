@@ -42,6 +42,18 @@ def test_nothing_is_left_not_even_a_name_and_naming_it_lets_it_back_in(home):
     assert len(home.indexed()) == 4
 
 
+def test_a_shells_star_does_not_undo_forgetting(home):
+    home.write_all("private/a.txt", "public/b.txt")
+    home.crawl()
+    home.forget("private")
+    [notice] = home.crawl("private", "public").notices
+    assert "stays out" in notice
+    home.refresh()
+    assert home.indexed() == ["public/b.txt"]
+    [notice] = home.crawl("private").notices
+    assert notice.startswith("Let back in") and len(home.indexed()) == 2
+
+
 def test_what_was_forgotten_stays_out_when_it_moves(home):
     home.write_all("old/keep.txt", "old/diary.txt", "old/private/a.txt")
     home.crawl()

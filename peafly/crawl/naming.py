@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import shlex
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -52,8 +53,7 @@ def remember(run: Crawl, known: dict[str, Source], named: list[Source], given: M
     """Add the named sources to `known`. Return those to refresh, which include the sources inside them."""
     wanted: set[str] = set()
     new_files = []
-    for source in named:
-        run.forgotten.lift(run.writer, source.location)
+    named = _let_back_in(run, known, named)
     rules = rules_of({}, run.forgotten, run.store)
     for source in named:
         if source.kind == "path" and source.location not in known and not os.path.isdir(source.location):
@@ -74,6 +74,25 @@ def remember(run: Crawl, known: dict[str, Source], named: list[Source], given: M
         for location, source in known.items()
         if not wanted.isdisjoint(lineage(location) if source.kind == "path" else [location])
     ]
+
+
+def _let_back_in(run: Crawl, known: Container[str], named: list[Source]) -> list[Source]:
+    """Naming what was forgotten lets it back in, but not among other names: a shell's `*` names everything."""
+    marked = {source.location for source in named if source.location not in known and source.location in run.forgotten}
+    kept_out = marked if any(source.location not in marked for source in named) else set()
+    for source in named:
+        location = source.location
+        if location in kept_out:
+            run.report.notices.append(
+                f"{location} was forgotten, and stays out. To let it back in, name it alone:"
+                f" peafly crawl {shlex.quote(location)}"
+            )
+            continue
+        above = lineage(location) if source.kind == "path" else [location]
+        if location not in known and any(place in run.forgotten for place in above):
+            run.report.notices.append(f"Let back in: {location}, which was forgotten.")
+        run.forgotten.lift(run.writer, location)
+    return [source for source in named if source.location not in kept_out]
 
 
 def adjust_all(known: dict[str, Source], given: Mapping[str, Any]) -> list[Source]:
