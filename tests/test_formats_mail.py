@@ -97,7 +97,7 @@ def test_a_patch_keeps_its_lines():
 
 
 def test_attachments_are_read_and_losses_reported():
-    letter = message("See the page.")
+    letter = message("The whole\nletter.")
     letter.add_alternative("<p>The whole letter is in this version.</p>", subtype="html")
     letter.add_attachment(gzip.compress(b"saffron"), "application", "octet-stream", filename="épices.csv.gz")
     letter.add_attachment(b"\x89PNG\0\0", "image", "png", filename="logo.png")
@@ -108,6 +108,14 @@ def test_attachments_are_read_and_losses_reported():
     assert blocks[:4] == ["The whole letter is in this version.", "épices.csv.gz", "saffron", "logo.png"]
     assert (blocks[-1], second.text) == ("forwarded walrus", "next")
     assert (error.cause, error.detail) == (PARTLY_READ, "message 1: bill.pdf: damaged")
+
+
+@pytest.mark.parametrize("stub", ["View it", "This letter is best viewed in a browser"])
+def test_no_version_of_a_message_loses_its_words(stub):
+    letter = message(stub)
+    letter.add_alternative("<p>Order shipped taipan</p>", subtype="html")
+    (document,), _ = read("a.eml", letter.as_bytes())
+    assert sorted(document.text.split("\n\n")) == sorted([stub, "Order shipped taipan"])
 
 
 def test_encrypted_mail_keeps_its_headers():

@@ -32,6 +32,7 @@ _EMLX_LENGTH = re.compile(rb"(\d{1,12}) *\r?\n")
 _ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]+\?[bBqQ]\?[^?]*\?=\s*(?==\?))*=\?[^?\s]+\?[bBqQ]\?[^?]*\?=")
 _WORDLESS_TYPES = re.compile(r"image/|audio/|video/|font/|application/(?:x-)?(?:pgp|pkcs7)-signature")
 _ENCRYPTED_TYPES = re.compile(r"multipart/encrypted|application/(?:x-)?pkcs7-mime")
+_WORD = re.compile(r"[^\W_]+")
 _PART_DIGEST_BYTES = 8
 
 
@@ -128,9 +129,7 @@ def _blocks(part: Message, depth: int, losses: list[str]) -> Iterator[str]:
     elif not part.is_multipart():
         yield from _leaf_blocks(part, depth, losses)
     elif media_type == "multipart/alternative":
-        # The plain version is often a stub that points to the other.
-        versions = ("\n\n".join(_blocks(version, depth, losses)) for version in _children(part))
-        yield max(versions, key=lambda text: len(text.split()), default="")
+        yield from _merged(["\n\n".join(_blocks(version, depth, losses)) for version in _children(part)])
     elif media_type != "message/rfc822":
         for child in _children(part):
             yield from _blocks(child, depth, losses)
@@ -140,6 +139,15 @@ def _blocks(part: Message, depth: int, losses: list[str]) -> Iterator[str]:
         for forwarded in _children(part):
             yield _header(forwarded, "Subject", "From", "To")
             yield from _blocks(forwarded, depth + 1, losses)
+
+
+def _merged(versions: list[str]) -> Iterator[str]:
+    """The longest version, then the others' lines that have a word of their own. Either may be a stub."""
+    longest, *others = sorted(versions or [""], key=lambda text: -len(text.split()))
+    yield longest
+    known = set(_WORD.findall(longest.lower()))
+    for version in others:
+        yield "\n".join(line for line in version.splitlines() if not known.issuperset(_WORD.findall(line.lower())))
 
 
 def _children(part: Message) -> list[Message]:
