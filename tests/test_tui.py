@@ -169,6 +169,9 @@ def test_first_run_crawls_and_then_sees_other_crawls(peafly):
     peafly.write("Documents/one.txt", "A heron.\n")
     with start(peafly) as terminal:
         terminal.wait_for("no index yet", "Folder to crawl: ~/Documents")
+        press(terminal, "~/nope", "Folder to crawl: ~/nope")
+        press(terminal, ENTER, "no such folder")
+        press(terminal, control("u"), "Folder to crawl: ~/Documents")
         press(terminal, ENTER, "Type to search 1 document")
         assert b"1 added" in terminal.received
         peafly.write("Documents/two.txt", "An egret.\n")

@@ -13,9 +13,11 @@ from peafly.tui.preview import BLOCK, Preview
 from peafly.tui.worker import Worker
 
 
-def hit(location="", line=None, page=None, start=0):
+def hit(location="", line=None, page=None, start=0, part=None):
     passages = [SimpleNamespace(start=start)]
-    return SimpleNamespace(location=str(location), line=line, page=page, pod=None, snippet="needle", passages=passages)
+    return SimpleNamespace(
+        location=str(location), line=line, page=page, part=part, pod=None, snippet="needle", passages=passages
+    )
 
 
 def lines(rows):
@@ -91,6 +93,13 @@ def test_a_pdf_opens_at_its_page(programs):
     paper = programs / "{paper}.PDF"
     paper.touch()
     assert opening.launch_for(hit(paper, page=2), 7).command == ["okular", "--page", "7", str(paper)]
+
+
+def test_a_mailbox_opens_at_the_message(programs):
+    inbox = programs / "Inbox"
+    inbox.write_text("From a\nMessage-ID: <1@x>\nIn-Reply-To: <2+@x>\n\nFrom b\nMessage-Id:\n <2+@x>\n\nbody\n")
+    for part, line in (("1@x", 2), ("2+@x", 6), ("0123abcd", 1)):
+        assert opening.launch_for(hit(inbox, part=part), None).command[-1] == f"{inbox}:{line}"
 
 
 def test_the_system_opener_never_gets_what_it_might_run(programs):

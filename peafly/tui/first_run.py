@@ -15,11 +15,18 @@ LIKELY_FOLDER = "~/Documents"
 def ask_for_folder() -> str:
     """Raises KeyboardInterrupt if the user declines."""
     has_documents = os.path.isdir(os.path.expanduser(LIKELY_FOLDER))
-    exists = Validator.from_callable(lambda text: os.path.exists(_path(text)), "There is no such folder.")
+    offered = LIKELY_FOLDER if has_documents else short_path(os.getcwd())
+
+    def path_of(answer: str) -> str:
+        return os.path.expanduser(answer.strip() or offered)
+
+    exists = Validator.from_callable(
+        lambda text: os.path.exists(path_of(text)), "There is no such folder.", move_cursor_to_end=True
+    )
     try:
         answer = prompt(
             [("bold", "Folder to crawl: ")],
-            default=LIKELY_FOLDER if has_documents else printable(short_path(os.getcwd())),
+            placeholder=[("italic", printable(offered))],
             completer=PathCompleter(only_directories=True, expanduser=True),
             complete_while_typing=False,
             validator=exists,
@@ -27,8 +34,4 @@ def ask_for_folder() -> str:
         )
     except EOFError:
         raise KeyboardInterrupt from None
-    return _path(answer)
-
-
-def _path(answer: str) -> str:
-    return os.path.expanduser(answer.strip())
+    return path_of(answer)

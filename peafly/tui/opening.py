@@ -1,10 +1,12 @@
 """Hands a hit to the editor, a viewer or the clipboard. No shell is involved, and no hit is ever run."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +14,7 @@ from typing import TYPE_CHECKING
 from peafly.display.hits import address, is_local, is_web
 from peafly.display.phrases import short_path
 from peafly.errors import InputError
+from peafly.files import map_file
 
 if TYPE_CHECKING:
     from peafly.results import Hit
@@ -49,6 +52,7 @@ CLIPBOARDS = (
     ("TERM_PROGRAM", ("pbcopy",)),
 )
 HELPER_SECONDS = 2
+BLOCK_BYTES = 2**20
 
 
 @dataclass
@@ -68,6 +72,8 @@ def launch_for(hit: "Hit", number: int | None) -> Launch:
     # The opener follows links, so the target's name is the one that counts.
     target = os.path.realpath(hit.location)
     suffix = Path(target).suffix.lower()
+    if hit.part and hit.line is None and suffix not in VIEWED_SUFFIXES:
+        return _editor(hit.location, _line_of_message(hit.location, hit.part))
     if hit.line is not None or suffix not in VIEWED_SUFFIXES:
         return _editor(hit.location, number if number and hit.line is not None else 1)
     if suffix == ".pdf" and (viewer := _pdf_viewer()):
@@ -78,6 +84,18 @@ def launch_for(hit: "Hit", number: int | None) -> Launch:
 def copy_with_desktop(data: bytes) -> bool:
     """Return whether a clipboard program took the data."""
     return any(variable in os.environ and _run_quietly(command, data) is not None for variable, command in CLIPBOARDS)
+
+
+def _line_of_message(mailbox: str, message_id: str) -> int:
+    """The line of its Message-ID header, or 1 if there is none to be found."""
+    header = re.compile(rb"\n(?i:message-id):\s*<" + re.escape(message_id.encode(errors="replace")) + b">")
+    with suppress(OSError):
+        data = map_file(Path(mailbox)).data
+        if found := header.search(data):
+            before = data[: found.start() + 1]
+            blocks = (before[at : at + BLOCK_BYTES] for at in range(0, len(before), BLOCK_BYTES))
+            return 1 + sum(block.tobytes().count(b"\n") for block in blocks)
+    return 1
 
 
 def _editor(path: str, line: int) -> Launch:
