@@ -12,7 +12,8 @@ from pydantic import BaseModel, Field
 
 from peafly import __version__
 from peafly.crawl.sources import is_url
-from peafly.display.phrases import cause, nothing_found, query_notes
+from peafly.display.misses import nothing_found
+from peafly.display.phrases import cause, query_notes
 from peafly.display.records import hit_record
 from peafly.errors import InputError, PeaflyError
 from peafly.web import urls
@@ -78,7 +79,7 @@ def build_server(index: "Index", sources: Sequence[str]) -> MCPServer:
     server = MCPServer("peafly", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
 
-    def page_of(results: "Results", limit: int, offset: int) -> Hits:
+    def page_of(results: "Results", limit: int, offset: int, query: str | None = None) -> Hits:
         end = offset + limit
         records = [hit_record(hit, index.freshness(hit)) for hit in results[offset:end]]
         for record in records:
@@ -86,7 +87,7 @@ def build_server(index: "Index", sources: Sequence[str]) -> MCPServer:
             record.update({name: _spell(value) for name, value in record.items() if isinstance(value, str)})
         notes = query_notes(results)
         if not results:
-            notes.append(nothing_found(index.updated()))
+            notes.append(nothing_found(index, query))
             notes += [f"This server is confined to: {', '.join(sources)}"] if sources else []
         return Hits(
             hits=[Hit(**record) for record in records],
@@ -104,7 +105,7 @@ def build_server(index: "Index", sources: Sequence[str]) -> MCPServer:
         parentheses, ~"a meaning", and the filters path: site: ext: title: from: to: after: before:
         """
         with _explained():
-            return page_of(index.search(query, offset + limit + 1, mode, within=sources), limit, offset)
+            return page_of(index.search(query, offset + limit + 1, mode, within=sources), limit, offset, query)
 
     @tool
     def similar(location: Location, part: Part = None, limit: Limit = 10, offset: Skip = 0) -> Hits:

@@ -8,7 +8,8 @@ import sys
 import pytest
 import write_command_reference
 
-from peafly import __version__
+from peafly import Document, Index, __version__
+from peafly.display import misses
 
 NOTES = {
     "notes/garden.md": "# Garden\n\nTomatoes want sun.\n\nWater the courgettes every evening.\n",
@@ -83,6 +84,21 @@ def test_nothing_found_exits_1_with_the_age_of_the_index(crawled):
     done = crawled("search", "--", '"no such phrase --json"', status=1)
     assert done.stdout == ""
     assert "last updated" in done.stderr
+    assert 'required conditions (here: "no such phrase --json"); --literal' in done.stderr
+    assert "--literal" not in crawled("search", "--literal", "--mode", "words", '"qqqq"', status=1).stderr
+
+
+def test_a_refresh_is_advised_only_where_it_could_help(crawled, tmp_path, monkeypatch):
+    index, added = Index(crawled.index), Index(tmp_path / "index")
+    added.add([Document("ticket:1", text="heron")])
+    index.crawl()
+    monkeypatch.setattr(misses, "FRESH_SECONDS", 3600)
+    assert "peafly crawl" not in misses.nothing_found(index, "egret")
+    monkeypatch.setattr(misses, "FRESH_SECONDS", 0)
+    assert "peafly crawl" in misses.nothing_found(index, "egret")
+    assert "peafly crawl" not in misses.nothing_found(added, "egret")
+    wordless = misses.nothing_found(index, "?")
+    assert "no words" in wordless and "peafly crawl" not in wordless
 
 
 @pytest.mark.parametrize(
@@ -90,10 +106,13 @@ def test_nothing_found_exits_1_with_the_age_of_the_index(crawled):
     [
         (["search", "x"], "peafly crawl"),
         (["search"], "Say what to look for"),
-        (["search", "x", "-n", "0"], "--limit"),
+        (["search", "x", "-n", "0"], "'--limit': it must be at least 1"),
+        (["search", "x", "--mode", "fuzzy"], "'--mode': 'fuzzy' is not one of"),
+        (["vacuum", "slow"], "peafly search vacuum slow"),
         (["search", "x", "--mode"], "--mode"),
         (["crawl", ".", "--delay", "nan"], "--delay"),
-        (["crawl", ".", "--depth", "two"], "--depth"),
+        (["crawl", ".", "--depth", "two"], "'--depth': it must be a whole number"),
+        (["crawl", ".", "--delay", "long"], "'--delay': it must be a number"),
         (["why"], "Missing argument"),
         (["why", "a", "b"], "extra argument"),
         (["serch"], "Did you mean 'search'?"),

@@ -4,9 +4,10 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
-from crawling import Home
+from crawling import Home, posix_only
 
 from peafly.crawl import watcher
 from peafly.crawl.watch import watch
@@ -76,3 +77,15 @@ def test_other_commands_write_meanwhile(home):
     home.crawl("../more")
     home.write_all("a.txt", "../more/d.txt")
     settles(home.indexed, ["../more/c.txt", "../more/d.txt", "sub/b.txt"])
+
+
+@posix_only
+def test_a_refresh_names_what_changed_and_repeats_no_skip(tmp_path):
+    home = Home(tmp_path)
+    gone = home.write("a.txt")
+    (home.notes / "broken").symlink_to("nowhere")
+    with closing(watch(home.store, [home.notes])) as reports:
+        assert len(next(reports).failures) == 1
+        gone.unlink()
+        report = next(reports)
+    assert (report.changed, report.failures) == ([str(gone)], [])

@@ -112,6 +112,15 @@ def test_a_pod_holds_only_what_is_in_the_source_today(peafly, index, docs, pod):
         assert cause in told
 
 
+def test_the_rule_that_left_a_file_out_is_named(peafly, index, pod):
+    notes = peafly.write("all/notes/a.md", "otter").parent
+    peafly.write("all/notes/b.txt", "beaver")
+    index.crawl([notes.parent])
+    index.crawl([notes], include=["*.md"])
+    assert index.export_pod(pod, [notes]).left_out == {"not included": 1}
+    assert "peafly pod import" in peafly("crawl", pod).stderr
+
+
 def test_several_sources_keep_apart_and_name_no_home(peafly, index, pod, monkeypatch):
     monkeypatch.setenv("HOME", str(peafly.home / "ann"))
     monkeypatch.setenv("USERPROFILE", str(peafly.home / "ann"))

@@ -73,6 +73,7 @@ def test_why_and_forget(tmp_path, network):
     }
     for path, reason in reasons.items():
         assert reason in index.why(server.url + path).reason
+    assert (index.why(server.url + "/shut").remedy, index.why(server.url + "/shut").when) == ("", None)
 
     index.forget(server.url + "/old")
     assert b"/moth" not in stored_bytes(index.folder)
@@ -82,6 +83,15 @@ def test_why_and_forget(tmp_path, network):
     assert locations(index.folder) == [server.url + "/"]
     assert not {"/moth", "/old"} & set(server.paths)
     assert "forgotten" in index.why(server.url + "/moth").reason
+
+
+def test_why_knows_the_folder_after_a_redirect_and_a_dead_address_can_be_dropped(tmp_path, network):
+    server = network.serve({"/guide": redirect("/guide/"), "/guide/": page("Guide", "/other/o"), "/other/o": page("O")})
+    index = Index(tmp_path / "index")
+    [notice] = index.crawl([server.url + "/guide", server.url + "/gide/"], delay=0).notices
+    assert f"peafly forget {server.url}/gide/" in notice
+    assert "outside the folder" in index.why(server.url + "/other/o").reason
+    assert "not been reached" in index.why(server.url + "/guide/more").reason
 
 
 def test_pages_forgotten_together_leave_no_link_to_either(tmp_path, network):

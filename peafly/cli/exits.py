@@ -8,6 +8,13 @@ from typing import Any
 
 from peafly.errors import PeaflyError
 
+PLAINER = {
+    "Value error, ": "",
+    "Input should be a valid integer, unable to parse string as an integer": "it must be a whole number.",
+    "Input should be a valid number, unable to parse string as a number": "it must be a number.",
+    "Input should be greater than or equal to": "it must be at least",
+}
+
 
 class Status(IntEnum):
     DONE = 0
@@ -76,4 +83,16 @@ def _dispatch(arguments: list[str]) -> object:
         raise KeyboardInterrupt from None
     except typer.TyperException as error:
         where = getattr(getattr(error, "ctx", None), "command_path", name)
-        raise InputError(f"{' '.join(error.format_message().split())} (See: {where} --help)") from None
+        message = _reworded(" ".join(error.format_message().split()), where, arguments)
+        raise InputError(f"{message} (See: {where} --help)") from None
+
+
+def _reworded(message: str, command: str, arguments: list[str]) -> str:
+    """typer passes on pydantic's sentences, which are written for programmers."""
+    import shlex
+
+    if command == "peafly" and message.startswith("No such command") and "Did you mean" not in message:
+        return f"{message} To search for it: peafly search {shlex.join(arguments)}"
+    for theirs, ours in PLAINER.items():
+        message = message.replace(theirs, ours)
+    return message

@@ -4,7 +4,8 @@ import sys
 from typing import TYPE_CHECKING
 
 from peafly.cli.output import console, print_json, print_located, say
-from peafly.display.phrases import nothing_found, query_notes
+from peafly.display.misses import nothing_found
+from peafly.display.phrases import query_notes
 from peafly.display.records import hit_record
 
 if TYPE_CHECKING:
@@ -12,12 +13,14 @@ if TYPE_CHECKING:
     from peafly.results import Hit, Results
 
 
-def print_results(index: "Index", results: "Results", *, plain: bool, json: bool) -> bool:
+def print_results(
+    index: "Index", results: "Results", *, plain: bool, json: bool, query: str | None = None, literal: bool = False
+) -> bool:
     """Return whether there was any hit."""
     for note in query_notes(results):
         say(note)
     if not results:
-        say(nothing_found(index.updated()))
+        say(nothing_found(index, query, literal))
     elif json:
         for hit in results:
             print_json(hit_record(hit, index.freshness(hit)))

@@ -50,9 +50,10 @@ def search(
     """
     if not words:
         raise InputError("Say what to look for, as in: peafly search why is vacuum slow")
+    query = " ".join(words)
     with open_index(folder) as index:
         results = index.search(
-            " ".join(words),
+            query,
             limit,
             mode.value,
             passages=passages,
@@ -60,7 +61,7 @@ def search(
             literal=literal,
             explain=explain,
         )
-        return print_results(index, results, plain=plain, json=json)
+        return print_results(index, results, plain=plain, json=json, query=query, literal=literal)
 
 
 def similar(

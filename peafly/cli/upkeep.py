@@ -93,7 +93,7 @@ def check(
 
 
 def compact(json: Json = False, folder: IndexFolder = None) -> None:
-    """Give back the disk space of changed and deleted documents."""
+    """Wipe the old text of changed and deleted documents, and give back its disk space."""
     with open_index(folder) as index, progress_bar("compacting"):
         before, after = index.compact()
     if json:

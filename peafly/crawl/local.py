@@ -130,6 +130,8 @@ class _Intake:
             report.bytes_read += size_in(job.stamp)
         elif part.replaces and job.old_documents:
             report.removed += 1
+        if part.total or (part.replaces and job.old_documents):
+            report.note_change(job.path)
         if ending.cause in _COUNTED_ONLY:
             report.skipped[ending.cause] += 1
         elif ending.cause:

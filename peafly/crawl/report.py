@@ -49,6 +49,12 @@ class CrawlReport:
     """The first few of each cause that this crawl met."""
     notices: list[str] = field(default_factory=list)
     """Sentences that the user should see, such as a source being missing."""
+    changed: list[str] = field(default_factory=list)
+    """The first few files that were added, updated or removed."""
+
+    def note_change(self, path: str) -> None:
+        if len(self.changed) < MAX_EXAMPLES_PER_CAUSE:
+            self.changed.append(path)
 
     def fail(self, location: str, cause: str, detail: str = "") -> None:
         """Count a file or page as skipped, and keep it as an example of its cause."""

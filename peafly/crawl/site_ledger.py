@@ -14,7 +14,7 @@ from peafly.crawl.sources import Source, load_sources, save_source
 from peafly.folders.forgotten import Forgotten
 from peafly.web import urls
 from peafly.web.frontier import link_rule
-from peafly.web.records import SITEMAP_PREFIX, LimitReached, PageRecord, Problem, Refused, Site, Visited
+from peafly.web.records import DISALLOWED, SITEMAP_PREFIX, LimitReached, PageRecord, Problem, Refused, Site, Visited
 
 if TYPE_CHECKING:
     from peafly.crawl.context import Crawl
@@ -110,9 +110,12 @@ class Tally:
             skips |= self._skips[source.location]
             failure = self._start_failures.get(source.location) if source.kind == "site" else None
             source.problem = str(failure) if failure else None
+            way_out = f"If the address is wrong, drop it: peafly forget {shlex.quote(source.location)}"
             if failure:
-                kept = f" Its {source.files:,} indexed pages are kept." if source.files else ""
-                report.notices.append(f"Could not fetch {source.location}: {failure}.{kept}")
+                sequel = f"Its {source.files:,} indexed pages are kept." if source.files else way_out
+                report.notices.append(f"Could not fetch {source.location}: {failure}. {sequel}")
+            elif source.kind == "site" and not source.files:
+                report.notices.append(f"{source.location} gave no page. {way_out}")
         for key, problem in skips.items():
             if problem.cause in _EXPECTED:
                 report.skipped[problem.cause] += 1
@@ -139,20 +142,29 @@ def why(view: View, url: str) -> Verdict:
         reason = f"{'redirects to' if record.redirect else 'is a copy of'} {other}"
         remedy, cause = f"See: peafly why {shlex.quote(other)}", None if record.redirect else COPY
     when = datetime.fromtimestamp(record.checked).astimezone()
+    if cause == DISALLOWED:
+        return Verdict(url, record.indexed, f"{reason}.", "", cause, None, min(record.places))
     return Verdict(url, record.indexed, f"{reason}.", remedy, cause, when, min(record.places))
+
+
+def _root_of(view: View, site: str) -> str:
+    """The folder that is crawled, which a redirect of the start page may have changed."""
+    records = (load_record(view, url) for url in (site, *_other_addresses(view, site)))
+    roots = [record.places[site].root for record in records if record and site in record.places]
+    return roots[-1] if roots else urls.folder(site)
 
 
 def _why_unvisited(view: View, url: str) -> Verdict:
     remedy = f"Name it to add it: peafly crawl {shlex.quote(url)}"
     for source in load_sources(view).values():
         listed = url in source.state.get("urls", ())
-        if listed or (source.kind == "site" and urls.is_within(url, urls.folder(source.location))):
+        if listed or (source.kind == "site" and urls.is_within(url, _root_of(view, source.location))):
             site = Site(source.location, [], include=source.options.include, exclude=source.options.exclude)
             if rule := site.rule_against(url) or (None if listed else link_rule(url)):
                 return Verdict(url, False, f"is not indexed: {rule}.", remedy, rule.cause, None, site.name)
             reason = "has not been reached: no page that was crawled links to it, or a limit came first."
             return Verdict(url, False, reason, remedy, source=site.name)
-    return Verdict(url, False, "is outside every site that was crawled.", remedy)
+    return Verdict(url, False, "is outside the folder of every site that was crawled.", remedy)
 
 
 def forget(view: View, writer: Writer, location: str) -> Callable[[str], bool]:

@@ -177,7 +177,9 @@ class Survey:
         if is_source or path not in self._rules.sources:
             self.plan.gone_files.append(path)
             file: FileRecord | None = self._view.get(FILES, path)
-            self._report.removed += bool(file and file["documents"])
+            if file and file["documents"]:
+                self._report.removed += 1
+                self._report.note_change(path)
 
     def _drop_folder(self, path: str) -> None:
         for folder, record in records_below(self._view, path, stop_at=self._rules.sources):

@@ -32,7 +32,7 @@ def watch(
     stop = stop or Event()
     on_wait = options.get("on_wait")
     first = crawl(store, sources, **options)
-    told = set(first.notices)
+    told = {*first.notices, *first.failures}
     web_due = time.monotonic() + WEB_SECONDS
     with closing(Watcher(store)) as watcher:
         first.notices += watcher.follow()
@@ -47,8 +47,9 @@ def watch(
                 continue
             report.notices += watcher.follow()
             report.notices = [notice for notice in report.notices if notice not in told]
-            told.update(report.notices)
-            if report.added or report.updated or report.removed or report.notices:
+            report.failures = [failure for failure in report.failures if failure not in told]
+            told.update(report.notices, report.failures)
+            if report.added or report.updated or report.removed or report.notices or report.failures:
                 yield report
 
 

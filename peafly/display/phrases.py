@@ -51,10 +51,6 @@ def cause(error: BaseException) -> str:
     return str(error)
 
 
-def nothing_found(updated: datetime) -> str:
-    return f"Nothing found. The index was last updated {age(updated)}; to refresh it: peafly crawl"
-
-
 def query_notes(results: "Results") -> list[str]:
     """How the query that ran differs from the plain words typed."""
     notes = [f'Searched for "{used}" in place of "{typed}".' for typed, used in results.corrections.items()]

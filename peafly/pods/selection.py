@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from peafly.store.store import Store, View
 
 LINKED = "reached through a link"
-NOT_ADMITTED = "ignored by this source"
 STALE = {"changed": "changed since the last crawl", "vanished": "deleted since the last crawl"}
 
 
@@ -83,8 +82,8 @@ class Selection:
                 self._left_out[path] = STALE[state]
             elif os.path.realpath(path) != path:
                 self._left_out[path] = LINKED
-            elif rules.judge_path(path):
-                self._left_out[path] = NOT_ADMITTED
+            elif barred := rules.judge_path(path):
+                self._left_out[path] = barred.exclusion.cause
             else:
                 return True
             return False

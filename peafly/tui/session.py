@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from peafly.display import phrases
+from peafly.display.misses import nothing_found
 from peafly.errors import PeaflyError
 from peafly.tui.preview import Preview
 from peafly.tui.worker import Worker
@@ -153,7 +154,7 @@ class Session:
             hits = self.index.similar(question.like.location, question.limit, part=question.like.part)
         seconds = time.perf_counter() - started
         freshness: list[str] = [self.index.freshness(hit) for hit in hits]
-        remark = "" if hits else phrases.nothing_found(self.index.updated())
+        remark = "" if hits else nothing_found(self.index, None if question.like else question.query)
         return Answer(question, hits, freshness, seconds, " ".join(phrases.query_notes(hits)), remark)
 
     def _read(self, hit: "Hit", question: Question) -> Iterator[Preview | None]:

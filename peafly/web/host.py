@@ -11,7 +11,7 @@ from protego import Protego
 
 from peafly.web import urls
 from peafly.web.client import AGENT, Client, Reply, Request, ServerError, UnreachableError
-from peafly.web.records import FetchError, Problem
+from peafly.web.records import DISALLOWED, FetchError, Problem
 
 REDIRECTS = (301, 302, 303, 307, 308)
 _BUSY = (429, 503)
@@ -100,7 +100,7 @@ class Host:
     ) -> Reply:
         """Ask for a page in its turn, if robots.txt allows. A reply of 429 or 5xx raises FetchError."""
         if not (await self.robots(request, delay)).can_fetch(request.url, AGENT):
-            raise FetchError("disallowed by robots.txt")
+            raise FetchError(DISALLOWED)
         return await self._send(request, delay, room, last_failure)
 
     async def _send(

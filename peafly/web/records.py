@@ -11,6 +11,7 @@ DEFAULT_DELAY = 0.5
 DEFAULT_DEPTH = 100
 DEFAULT_MAX_PAGES = 20_000
 
+DISALLOWED = "disallowed by robots.txt"
 SITEMAP_PREFIX = "sitemap:"
 """Starts the key of a sitemap's record. A page's key is its URL."""
 
