@@ -41,15 +41,15 @@ def test_a_damaged_or_unwritable_cache_costs_only_time(tmp_path):
         done = subprocess.run(
             [sys.executable, "-c", USE_A_KERNEL], env=environment, capture_output=True, text=True, check=True
         )
-        return done.stdout, "Compiling" in done.stderr
+        return done.stdout, "Compiling" in done.stderr, "Set PEAFLY_CACHE" in done.stderr
 
-    answer, compiled = run()
+    answer, compiled, _ = run()
     assert answer.endswith("False\n") and not compiled
     files = list(cache.glob("peafly.kernels.hashing-*"))
     for file in files:
         file.write_bytes(file.read_bytes()[:-99] + bytes(range(99)))
-    assert [run(), run()] == [(answer, True), (answer, False)]
+    assert [run(), run()] == [(answer, True, False), (answer, False, False)]
     for file in files:  # a folder in the file's place stops root from writing too
         file.unlink()
         file.mkdir()
-    assert run() == (answer, True)
+    assert run() == (answer, True, True)

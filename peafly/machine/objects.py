@@ -10,7 +10,7 @@ from pathlib import Path
 
 from peafly.cores import usable_cores
 from peafly.errors import PeaflyError
-from peafly.machine.cache import read_code, write_code
+from peafly.machine.cache import cache_folder, read_code, write_code
 from peafly.machine.target import processor
 
 KERNEL_PACKAGE = "peafly.kernels"
@@ -69,11 +69,17 @@ def compile_missing() -> None:
     import logging
     from concurrent.futures import ThreadPoolExecutor
 
-    logging.getLogger("peafly").warning("Compiling peafly's kernels for this computer. This happens once.")
+    logger = logging.getLogger("peafly")
+    logger.warning("Compiling peafly's kernels for this computer. This happens once.")
     missing.sort(key=lambda module: len(_source(module)))
     compilers = min(len(missing), usable_cores(), MOST_COMPILERS)
     with ThreadPoolExecutor(compilers) as pool:
         list(pool.map(_run_compiler, [missing] * compilers))
+    if not all(read_code(_cache_name(module)) for module in list(_fresh_code)):
+        logger.warning(
+            "Cannot save them in %s, so each run will compile them. Set PEAFLY_CACHE to a writable folder.",
+            cache_folder(),
+        )
 
 
 def _run_compiler(queue: list[str]) -> None:
