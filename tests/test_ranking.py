@@ -321,8 +321,9 @@ def test_an_argument_of_the_wrong_type_is_named(notes, call):
 
 
 def test_scores_among_many_documents_with_one_ending_do_not_depend_on_their_order(tmp_path):
-    subjects = ["river bank", "piano song", "onion soup"]
-    documents = [Document(str(n), text=f"{subjects[n // 3000]} {n:04} " + "kind regards " * 12) for n in range(9000)]
+    # All that end so fall into the sample from which the usual meaning of this index is taken.
+    subjects, ending = ["river bank", "piano song", "onion soup"], "kind cheers " * 12
+    documents = [Document(str(n), text=f"{subjects[n // 3000]} {n:04} " + ending) for n in range(9000)]
     documents += [Document(f"note:{n}", text=f"{subjects[n % 3]} water {'flows ' * n}") for n in range(9)]
     forward, backward = Index(tmp_path / "forward"), Index(tmp_path / "backward")
     forward.add(documents)

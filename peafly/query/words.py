@@ -13,8 +13,6 @@ from peafly.kernels.words import WORDS_PER_BYTE, takes_position, word_end, word_
 from peafly.text.batch import analyse, character_classes, encode, hash_terms
 
 REMEMBERED_WORDS = 2**14
-REMEMBERED_TEXTS = 64
-"""An operand is read to order the conditions, to match it and to rank by it."""
 
 
 class Word(NamedTuple):
@@ -32,7 +30,6 @@ class Word(NamedTuple):
         return (self.marked_term, ANY_FORM) if self.marked_term else (self.term, self.form)
 
 
-@functools.lru_cache(REMEMBERED_WORDS)
 def _word(typed: bytes, language: str, positioned: int) -> Word:
     bare, stem, marked = analyse(typed, language)
     own, term, marked_term = hash_terms(f"{bare}\n{stem}\n{marked}\n".encode(), 3)[0].tolist()
@@ -45,9 +42,13 @@ def scan(data: bytes) -> list[int]:
     return found[: find_words(padded(data), len(data), character_classes(), found)].tolist()
 
 
-@functools.lru_cache(REMEMBERED_TEXTS)
-def query_words(text: str, language: str) -> Sequence[Word]:
+def query_words(text: str, language: str) -> list[Word]:
     """In order, each compound before its parts. Humps are left out: a query's letter case means nothing."""
+    return [word for unbroken in text.split() for word in _words_between_spaces(unbroken, language)]
+
+
+@functools.lru_cache(REMEMBERED_WORDS)
+def _words_between_spaces(text: str, language: str) -> Sequence[Word]:
     data = encode(text)
     words, start, end = [], 0, 0
     for packed in reversed(scan(data)):

@@ -115,8 +115,13 @@ class Ranker:
             return distinct([] if self._only_meaning else [self._terms.best(allowed, count)[0]])
         if self._only_meaning:
             return distinct([self.meaning.nearest(allowed, max(count, CANDIDATES_FOR_FLY_ALONE))])
-        count = max(count, CANDIDATES_IF_LARGE if self._snapshot.passage_count > LARGE_PASSAGES else CANDIDATES)
-        return distinct([self._terms.best(allowed, count)[0], self.meaning.nearest(allowed, count)])
+        is_large = self._snapshot.passage_count > LARGE_PASSAGES
+        count = max(count, CANDIDATES_IF_LARGE if is_large else CANDIDATES)
+        by_words, scores = self._terms.best(allowed, count)
+        # With an exact answer among plenty, meaning only reorders them, and is not worth a scan of a large index.
+        if is_large and len(scores) == count and scores[0] > (2 * WEIGHTS.exact_to - 1) * sum(self._terms.weights):
+            return distinct([by_words])
+        return distinct([by_words, self.meaning.nearest(allowed, count)])
 
     def score(self, documents: I64) -> Scores:
         by_words, meaning = self._terms.score(documents), self.meaning

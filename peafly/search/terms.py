@@ -89,15 +89,6 @@ def tie_breaks(snapshot: Snapshot, documents: I64) -> I64:
     return ties
 
 
-def heap_contents(heap: I64) -> tuple[I64, I64]:
-    """The items of a `kernels.heap`, best first, and their ranks."""
-    ranks = heap[:, 0]
-    order = ranks.argsort()[::-1]
-    if not ranks[0]:  # the root is the lowest, so only then is the heap not full
-        order = order[: np.count_nonzero(ranks)]
-    return heap[:, 1][order], ranks[order]
-
-
 class Terms:
     """`factors` has each term's hash, and how much it counts before its rarity does."""
 
