@@ -27,3 +27,12 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
 def test_ci_runs_the_readmes_test_command():
     (command,) = re.findall(r"^.*\bpytest$", (ROOT / "README.md").read_text("utf-8"), re.MULTILINE)
     assert command in (ROOT / ".ci" / "run").read_text("utf-8")
+
+
+def test_imports_point_the_way_that_the_architecture_says():
+    table = (ROOT / "docs" / "architecture.md").read_text("utf-8").partition("## A segment")[0]
+    order = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)))
+    for place, name in enumerate(order):
+        files = [*(ROOT / "peafly" / name).glob("*.py"), *(ROOT / "peafly").glob(f"{name}.py")]
+        imported = {found for file in files for found in re.findall(r"from peafly\.(\w+)", file.read_text("utf-8"))}
+        assert files and imported.isdisjoint(order[place + 1 :]), name

@@ -6,10 +6,10 @@ import numpy as np
 
 from peafly.arrays import I64, OVERREAD, padded
 from peafly.kernels import records, snippets
+from peafly.kernels.marking import MARKS, TERM_MARKS, Marking, choose_passages, mark_passages
 from peafly.kernels.postings import ANY_FORM
 from peafly.kernels.reading import LONGEST_PASSAGE
 from peafly.kernels.sections import DOCUMENT_BITS, PASSAGE_BITS
-from peafly.kernels.snippets import MARKS, TERM_MARKS
 from peafly.kernels.words import WORDS_PER_BYTE, takes_position, word_end, word_start
 from peafly.query.words import scan, sequence
 from peafly.results import Passage, Span
@@ -27,7 +27,7 @@ CHECKED_WORDS = 32
 """A longer phrase is lit where its rarest words stand. With all, one word repeated would take quadratic time."""
 
 
-def marking_for(terms: Terms, wording: Wording | None = None) -> snippets.Marking:
+def marking_for(terms: Terms, wording: Wording | None = None) -> Marking:
     weights = terms.arrays.weights.tolist()
     mark_weights = weights[:TERM_MARKS] + [0] * (TERM_MARKS - len(weights))
     forms, only_in_phrases = [ANY_FORM] * len(weights), 0
@@ -45,7 +45,7 @@ def marking_for(terms: Terms, wording: Wording | None = None) -> snippets.Markin
             only_in_phrases = sum(1 << places[term] for term in wording.only_in_phrases() if term in places)
             phrases, sought = _phrase_rows(wording)
     columns = [np.array(column, np.int64) for column in (forms, pairs, mark_weights, phrases, sought)]
-    return snippets.Marking._make((*columns, only_in_phrases))
+    return Marking._make((*columns, only_in_phrases))
 
 
 def _phrase_rows(wording: Wording) -> tuple[list[int], list[int]]:
@@ -70,10 +70,10 @@ def _passage_texts(snapshot: Snapshot, passages: I64) -> tuple[list[bytes], I64]
     return [inflate(frame, frame_end)[start:end] for frame, frame_end, start, end in rows], places
 
 
-def _marks(terms: Terms, marking: snippets.Marking, passages: I64) -> tuple[I64, int]:
+def _marks(terms: Terms, marking: Marking, passages: I64) -> tuple[I64, int]:
     """And how many passages have none."""
     marks, marked = np.zeros((len(passages), LONGEST_PASSAGE), np.int64), np.empty(LONGEST_PASSAGE + 1, np.int64)
-    return marks, snippets.mark_passages(terms.snapshot.arrays, passages, terms.arrays, marking, marked, marks)
+    return marks, mark_passages(terms.snapshot.arrays, passages, terms.arrays, marking, marked, marks)
 
 
 def _closest_windows(texts: list[bytes], meaning: Meaning) -> list[int]:
@@ -90,7 +90,7 @@ def _closest_windows(texts: list[bytes], meaning: Meaning) -> list[int]:
     return [starts[first + int(read[first:end].argmax())] for first, end in pairwise(bounds)]
 
 
-def _cut(terms: Terms, marking: snippets.Marking, passages: I64, meaning: Meaning | None) -> list[Passage]:
+def _cut(terms: Terms, marking: Marking, passages: I64, meaning: Meaning | None) -> list[Passage]:
     texts, places = _passage_texts(terms.snapshot, passages)
     count, (marks, unmarked) = len(texts), _marks(terms, marking, passages)
     focuses = np.zeros(count, np.int64)
@@ -121,13 +121,13 @@ def _first_passage(snapshot: Snapshot, number: int) -> int:
 
 
 def best_passages(
-    documents: I64, terms: Terms, marking: snippets.Marking, shown: int, meaning: Meaning | None
+    documents: I64, terms: Terms, marking: Marking, shown: int, meaning: Meaning | None
 ) -> tuple[list[list[Passage]], list[int]]:
     """Up to `shown` passages of each document, and how many of its passages match."""
     shown = min(shown, len(terms.arrays.passage_scores) // 2)
     heaps, found = np.zeros((len(documents), 2 * shown), np.int64), np.empty(len(documents), np.int64)
     scratch = np.zeros(2 * LONGEST_PASSAGE + 1, np.int64)
-    snippets.choose_passages(terms.snapshot.arrays, documents, terms.arrays, marking, scratch, heaps, found)
+    choose_passages(terms.snapshot.arrays, documents, terms.arrays, marking, scratch, heaps, found)
     matching = found.tolist()
     if meaning and not all(matching):
         heaps[found == 0, 1] = meaning.closest_passages(documents[found == 0])[0]
@@ -140,7 +140,7 @@ def best_passages(
     return [cut[start:end] for start, end in pairwise([0, *found.clip(1, shown).cumsum().tolist()])], matching
 
 
-def all_matches(terms: Terms, marking: snippets.Marking, number: int) -> list[Span]:
+def all_matches(terms: Terms, marking: Marking, number: int) -> list[Span]:
     """The characters of a document's text that match."""
     segment, document = terms.snapshot.place_of(number)
     first = _first_passage(terms.snapshot, number)

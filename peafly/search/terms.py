@@ -8,6 +8,7 @@ import numpy as np
 from peafly.arrays import F64, I64, Bits
 from peafly.kernels import bm25
 from peafly.kernels.dictionary import find_terms
+from peafly.kernels.pruning import rank_documents
 from peafly.kernels.sections import copy_tie_breaks
 from peafly.search.workspace import workspace
 from peafly.segment.lengths import LEAST_LENGTHS, LEAST_PASSAGE_LENGTHS
@@ -110,7 +111,7 @@ class Terms:
     def best(self, allowed: Bits, count: int) -> tuple[I64, F64]:
         """The allowed documents of highest score, best first, and their scores."""
         heap, rests = np.zeros((count, 2), np.int64), np.empty(len(self.hashes) + 1, np.int64)
-        found = bm25.rank_documents(
+        found = rank_documents(
             self.snapshot.arrays,
             allowed,
             self.arrays,
