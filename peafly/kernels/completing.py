@@ -1,9 +1,9 @@
 """Finds the terms that have a form with a given beginning, and marks their documents."""
 
 from peafly.arrays import I64, Bits, Bytes
-from peafly.kernels.dictionary import count_live, locate_bucket, locate_list
+from peafly.kernels.dictionary import LOOKUP_STEPS, count_live, step_toward_list
 from peafly.kernels.exact import mark_list
-from peafly.kernels.forms import block_before, common_length, form_block, precedes, read_form
+from peafly.kernels.forms import common_length, find_blocks, form_block, precedes, read_form
 from peafly.kernels.hashing import hash_bytes
 from peafly.kernels.heap import offer, sort_heap
 from peafly.kernels.postings import HIGHEST_FORM, LOWEST_FORM, entry_at, open_list
@@ -32,11 +32,13 @@ def note_form(table: I64, term: int, variant: int, segment: int, rows: I64, coun
     return count
 
 
-def gather_terms(index: Segments, segment: int, prefix: Bytes, form: Bytes, table: I64, rows: I64) -> int:
+def gather_terms(index: Segments, segment: int, first: int, prefix: Bytes, form: Bytes, table: I64, rows: I64) -> int:
     """Lists the rows of the segment's terms from `rows[1]` on, and counts them. `rows[0]` counts all in use."""
     fields, count = fields_of(index, segment), 0
-    for block in range(block_before(index, fields, prefix), fields[FORM_BLOCK_COUNT]):
+    for block in range(first, fields[FORM_BLOCK_COUNT]):
         lines, at = form_block(index, fields, block), 0
+        for ahead in range(64, 2 * len(lines), 64):
+            prefetch(lines, ahead)
         while at < len(lines):
             at, length, term, variant = read_form(lines, at, form)
             if common_length(form[:length], prefix) == len(prefix):
@@ -52,29 +54,33 @@ def gather_terms(index: Segments, segment: int, prefix: Bytes, form: Bytes, tabl
 
 @kernel
 def complete_prefix(
-    index: Segments, live: Bits, prefix: Bytes, form: Bytes, table: I64, rows: I64, cursor: I64, heap: I64, marks: Bits
+    index: Segments,
+    live: Bits,
+    prefix: Bytes,
+    blocks: I64,
+    form: Bytes,
+    table: I64,
+    rows: I64,
+    cursor: I64,
+    heap: I64,
+    marks: Bits,
 ) -> int:
     """Leaves the terms with most live documents in the heap, sorted, and counts them; or returns FULL.
 
     Marks the documents of all the terms too, unless `marks` is empty. `prefix` starts with its kind.
-    `table` and `rows` are zeros. The table's length is a power of two, and above that of `rows`.
+    `blocks`, `table` and `rows` are zeros. The table's length is a power of two, and above that of `rows`.
     """
     data = index.data
+    find_blocks(index, prefix, blocks)
     for segment in range(segment_count(index)):
         fields, first_word = fields_of(index, segment), segment << DOCUMENT_BITS - 6
-        count = gather_terms(index, segment, prefix, form, table, rows)
+        count = gather_terms(index, segment, blocks[segment], prefix, form, table, rows)
         if count == FULL:
             return FULL
-        for step in range(2):
+        for step in range(LOOKUP_STEPS):
             for at in range(1, count + 1):
                 row = table[rows[at] :]
-                row[LIST] = (
-                    locate_list(index, fields, row[LIST], row[TERM])
-                    if step
-                    else locate_bucket(index, fields, row[TERM])
-                )
-                prefetch(data, row[LIST])
-                prefetch(data, row[LIST] + 64)
+                row[LIST] = step_toward_list(index, fields, row[TERM], step, row[LIST])
         for at in range(1, count + 1):
             row = table[rows[at] :]
             entry = entry_at(data, row[LIST]) if row[LIST] else 0

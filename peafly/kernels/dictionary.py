@@ -45,6 +45,7 @@ KEY_MASK = (1 << KEY_BITS) - 1
 RARE = 16
 """The list of a term with so few occurrences is always shorter than ELSEWHERE."""
 ELSEWHERE, POINTER_BYTES = 0xFF, 8
+LOOKUP_STEPS = 3
 
 
 class TermForms(NamedTuple):
@@ -138,6 +139,20 @@ def locate_list(index: Segments, fields: I64, bucket: int, term: int) -> int:
     return 0
 
 
+def step_toward_list(index: Segments, fields: I64, term: int, step: int, place: int) -> int:
+    """Each of LOOKUP_STEPS takes the place that the last gave. The final one is where the list starts, or 0.
+
+    Take a step for many terms before the next, so that their cache misses overlap.
+    """
+    if step == 0:
+        place = fields[BUCKETS] + 4 * bucket_of(term, fields[BUCKET_COUNT])
+    else:
+        place = locate_bucket(index, fields, term) if step == 1 else locate_list(index, fields, place, term)
+    prefetch(index.data, place)
+    prefetch(index.data, place + 64)
+    return place
+
+
 def count_live(data: Bytes, fields: I64, live: Bits, entry: int, cursor: I64) -> tuple[int, int]:
     """The list's documents and its occurrences, without the deleted."""
     count, occurrences = list_length(entry), occurrences_in(data, entry)
@@ -155,27 +170,20 @@ def count_live(data: Bytes, fields: I64, live: Bits, entry: int, cursor: I64) ->
 
 @brief_kernel
 def find_terms(index: Segments, live: Bits, hashes: I64, cursor: I64, entries: I64, frequencies: I64) -> None:
-    """Fills `entries`, [segments, terms], and `frequencies`, [2, terms]: live documents, and occurrences in them.
-
-    Each step is taken for all of them before the next, so that their cache misses overlap.
-    """
+    """Fills `entries`, [segments, terms], and `frequencies`, [2, terms]: live documents, and occurrences in them."""
     data, count = index.data, len(hashes)
-    for step in range(4):
+    for step in range(LOOKUP_STEPS):
         for segment in range(segment_count(index)):
             fields, own = fields_of(index, segment), entries[segment * count :]
             for term in range(count):
-                if step == 0:
-                    own[term] = fields[BUCKETS] + 4 * bucket_of(hashes[term], fields[BUCKET_COUNT])
-                    frequencies[term] = frequencies[count + term] = 0
-                elif step == 1:
-                    own[term] = locate_bucket(index, fields, hashes[term])
-                elif step == 2:
-                    own[term] = locate_list(index, fields, own[term], hashes[term])
-                elif own[term]:
-                    own[term] = entry_at(data, own[term])
-                    counts = count_live(data, fields, live[segment << DOCUMENT_BITS - 6 :], own[term], cursor)
-                    frequencies[term] += counts[0]
-                    frequencies[count + term] += counts[1]
-                if step < 3:
-                    prefetch(data, own[term])
-                    prefetch(data, own[term] + 64)
+                own[term] = step_toward_list(index, fields, hashes[term], step, own[term])
+    for term in range(count):
+        documents = occurrences = 0
+        for segment in range(segment_count(index)):
+            if entries[segment * count + term]:
+                entries[segment * count + term] = entry = entry_at(data, entries[segment * count + term])
+                counts = count_live(
+                    data, fields_of(index, segment), live[segment << DOCUMENT_BITS - 6 :], entry, cursor
+                )
+                documents, occurrences = documents + counts[0], occurrences + counts[1]
+        frequencies[term], frequencies[count + term] = documents, occurrences

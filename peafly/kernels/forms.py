@@ -14,10 +14,11 @@ from peafly.kernels.hashing import hash_bytes, load_eight
 from peafly.kernels.packing import read_varint, write_varint
 from peafly.kernels.postings import MOST_FORMS
 from peafly.kernels.reading import before
-from peafly.kernels.sections import FORM_BLOCK_COUNT, FORM_BLOCKS, FORMS, Segments, intact, u32_column
+from peafly.kernels.sections import FORM_BLOCK_COUNT, FORM_BLOCKS, FORMS, Segments, fields_of, intact, u32_column
 from peafly.kernels.words import DOT, LOW_LINE
 from peafly.machine.loader import kernel
 from peafly.machine.primitives import (
+    bit_length,
     lane_mask,
     load_lanes,
     prefetch,
@@ -192,13 +193,23 @@ def read_form(lines: Bytes, at: int, form: Bytes) -> tuple[int, int, int, int]:
     return at, shared + (rest >> 1), term, variant
 
 
-def block_before(index: Segments, fields: I64, key: Bytes) -> int:
-    """The last block that starts before the key, or the first."""
-    low, high = 0, fields[FORM_BLOCK_COUNT]
-    while low + 1 < high:
-        middle = (low + high) >> 1
-        if precedes(first_form(form_block(index, fields, middle)), key):
-            low = middle
-        else:
-            high = middle
-    return low
+def find_blocks(index: Segments, key: Bytes, blocks: I64) -> None:
+    """For each segment, the last block that starts before the key, or the first. `blocks` is zeros.
+
+    The binary searches go in step, so that their cache misses overlap.
+    """
+    most = 0
+    for segment in range(len(blocks)):
+        most = max(most, fields_of(index, segment)[FORM_BLOCK_COUNT])
+    for bit in range(bit_length(most) - 1, -1, -1):
+        for step in range(3):
+            for segment in range(len(blocks)):
+                fields, trial = fields_of(index, segment), blocks[segment] + (1 << bit)
+                if trial >= fields[FORM_BLOCK_COUNT]:
+                    continue
+                if step == 0:
+                    prefetch(index.data, fields[FORM_BLOCKS] + 4 * trial)
+                elif step == 1:
+                    prefetch(index.data, fields[FORMS] + u32_column(index, fields, FORM_BLOCKS)[trial])
+                else:
+                    blocks[segment] += precedes(first_form(form_block(index, fields, trial)), key) << bit

@@ -31,7 +31,7 @@ from peafly.machine.primitives import (
 BLOCK = 64
 LASTS, WIDTHS, FIRST_PLANES, FIRST_POSITIONS, TABLE_BYTES = 0, 2, 4, 6, 10
 """Times the blocks, where each table starts and where they all end."""
-SEEK_COST = 40
+SEEK_COST = 24
 """Seeking one document in a list costs about as much as reading this many postings in a row."""
 END = MOST_DOCUMENTS
 MOST_FORMS = 0xFFFF

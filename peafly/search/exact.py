@@ -142,6 +142,7 @@ class Matcher:
                 self.snapshot.arrays,
                 self.snapshot.live,
                 padded(key)[: len(key)],
+                np.zeros(len(self.snapshot.placed), np.int64),
                 form,
                 table,
                 rows,
