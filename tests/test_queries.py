@@ -279,3 +279,10 @@ def test_the_examples_in_the_manual_run_in_a_real_shell(peafly):
         ["bash", "-c", script], env=peafly.env, cwd=peafly.home, capture_output=True, text=True, check=True
     )
     assert [examples[int(number)] for number in done.stdout.split()] == []
+
+
+def test_a_path_filter_reads_a_url_as_people_write_it(tmp_path):
+    index, url = Index(tmp_path), "https://example.org/%C3%BCber%20uns.html"
+    index.add([Document(url, text="team"), Document("https://example.org/other", text="team")])
+    for value in ("über", '"uber uns"', url):
+        assert [hit.location for hit in index.search(f"team path:{value}")] == [url]

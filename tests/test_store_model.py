@@ -7,6 +7,8 @@ from durability.scene import documents_in, tiny_fly
 
 from peafly import Document, Index
 from peafly.errors import NoIndexError
+from peafly.kernels.records import find_keys
+from peafly.store import snapshot
 from peafly.writer import Writer
 from peafly.writing import merge_policy
 
@@ -150,3 +152,15 @@ def test_room_left_by_replaced_documents_is_given_back_unasked(tmp_path):
     index.add([Document("large", text="small now")])
     assert index.status().disk_bytes < 2**18
     assert found(index, "small") == {"large"}
+
+
+@pytest.mark.parametrize("key", [lambda n: (f"doc:{n}", None), lambda n: ("mailbox", str(n))])
+def test_a_commit_compares_its_keys_with_few_of_those_stored(tmp_path, monkeypatch, key):
+    """Else each commit of a large load would take longer than the last."""
+    index, compared = Index(tmp_path), []
+    documents = [Document(key(n)[0], part=key(n)[1]) for n in range(5100)]
+    index.add(documents[:5000])
+    monkeypatch.setattr(snapshot, "find_keys", lambda *given: compared.append(find_keys(*given)) or compared[-1])
+    index.add(documents[4999:])
+    assert 1 <= max(compared) < 100
+    assert index.status().documents == 5100

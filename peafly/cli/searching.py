@@ -89,7 +89,7 @@ def similar(
 
 
 def copies(json: Json = False, folder: IndexFolder = None) -> bool:
-    """List groups of documents that are copies or near-copies."""
+    """List groups of documents that are copies or near-copies. A message in a mailbox is LOCATION#PART."""
     with open_index(folder) as index:
         groups = index.copies()
     for number, locations in enumerate(groups):

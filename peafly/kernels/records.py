@@ -109,6 +109,11 @@ def count_breaks(text: Bytes, passage_bytes: U32, first_passages: U32, flags: By
             breaks[passage] = count
 
 
+def filter_bit(key: int, bits: int) -> int:
+    """Of location and part together: most keys have the same part, and a mailbox has one location. Takes arrays too."""
+    return (key ^ key >> PART_BITS) & bits - 1
+
+
 @kernel
 def find_keys(index: Segments, live: Bits, wanted: Bits, ignored_bits: int, found: I64) -> int:
     """Lists the live documents whose key's hash, less its `ignored_bits`, falls on a set bit of `wanted`."""
@@ -117,7 +122,7 @@ def find_keys(index: Segments, live: Bits, wanted: Bits, ignored_bits: int, foun
         fields = fields_of(index, segment)
         keys = view(index.data, fields[KEY_HASHES], np.int64)
         for document in range(fields[DOCUMENTS]):
-            if has(wanted, keys[document] >> ignored_bits & 64 * len(wanted) - 1):
+            if has(wanted, filter_bit(keys[document] >> ignored_bits, 64 * len(wanted))):
                 found[count] = number = segment << DOCUMENT_BITS | document
                 count += has(live, number)
     return count

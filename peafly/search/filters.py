@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -33,7 +34,7 @@ def filter_mask(snapshot: Snapshot, wanted: Filter) -> Bits:
         return snapshot.mask(lambda one: compare(dates := one.segment.arrays["dates"], moment) & (dates != NO_DATE))
     field = {"from": SENDER, "to": RECIPIENTS}.get(wanted.name, LOCATION)
     test = {"path": _path_test, "site": _site_test, "ext": _extension_test}.get(wanted.name, _containing)(wanted.value)
-    prepare = _file_path if wanted.name == "ext" else _folded
+    prepare = {"ext": _file_path, "path": _readable}.get(wanted.name, _folded)
 
     def flags_of(one: Placed) -> Flags:
         # The screen filters anew at each key, and preparing the texts takes far longer than testing them.
@@ -67,6 +68,10 @@ def _folded(text: str) -> str:
     return text.lower() if text.isascii() else " ".join(fold(word)[0] for word in text.split(" "))
 
 
+def _readable(location: str) -> str:
+    return _folded(unquote(location) if location.startswith("http") else location)
+
+
 def _containing(value: str) -> Callable[[str], bool]:
     wanted = _folded(value)
     return lambda text: wanted in text
@@ -76,6 +81,7 @@ def _path_test(value: str) -> Callable[[str], bool]:
     if value.startswith(("~/", "./", "../")) or value in ("~", ".", ".."):
         is_folder = value.endswith("/") or os.path.isdir(os.path.expanduser(value))
         value = os.path.realpath(os.path.expanduser(value)).rstrip(os.sep) + os.sep * is_folder
+    value = unquote(value) if value.startswith("http") else value
     if "*" not in value:
         return _containing(value)
     pattern = re.compile(fnmatch.translate("*" + _folded(value)))

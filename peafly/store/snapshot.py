@@ -11,7 +11,7 @@ from peafly.arrays import I64, Bits, Bytes
 from peafly.errors import DamageError
 from peafly.kernels import sections
 from peafly.kernels.hashing import PAGE_BYTES
-from peafly.kernels.records import PART_BITS, RECORD_FIELDS, copy_records, find_keys
+from peafly.kernels.records import PART_BITS, RECORD_FIELDS, copy_records, filter_bit, find_keys
 from peafly.kernels.sections import DOCUMENT_BITS, MOST_DOCUMENTS
 from peafly.segment.reader import Segment
 from peafly.segment.stored_text import decompressor
@@ -135,7 +135,7 @@ class Snapshot:
         ignored = PART_BITS if any_part else 0
         hashes = hashes >> ignored
         wanted = np.zeros(1 << (len(hashes) * FILTER_BITS_PER_KEY // 64).bit_length(), np.uint64)
-        bits = (hashes & 64 * len(wanted) - 1).astype(np.uint64)
+        bits = np.array(filter_bit(hashes, 64 * len(wanted)), np.uint64)  # type: ignore[arg-type]
         np.bitwise_or.at(wanted, bits >> np.uint64(6), np.uint64(1) << (bits & np.uint64(63)))
         found = np.empty(self.document_count + 1, np.int64)
         found = found[: find_keys(self.arrays, self.live, wanted, ignored, found)]
