@@ -1,6 +1,5 @@
 """Measures the crawl of folders, as whole `peafly crawl` processes. docs/crawling.md has the figures.
 
-    python scripts/bench_crawl.py recoll FOLDER      a first crawl, against Recoll's recollindex
     python scripts/bench_crawl.py refresh [FOLDER]   a refresh that finds no change, against find
     python scripts/bench_crawl.py watch [FOLDER]     from saving a file to finding it, under --watch
     python scripts/bench_crawl.py memory FOLDER      the peak of all processes together
@@ -10,14 +9,12 @@ Without a folder, 100,000 small files are generated. Exits with 1 if a target is
 
 import argparse
 import os
-import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,7 +22,6 @@ import psutil
 
 import peafly
 
-TARGET_TIMES_RECOLL = 5
 TARGET_TIMES_FIND = 3
 TARGET_WATCH_SECONDS = 2
 TARGET_BYTES = 10**9
@@ -53,11 +49,10 @@ def run(command: list[str]) -> tuple[float, float]:
     )
 
 
-def race(commands: dict[str, list[str]], runs: int, reset: Callable[[], None] = lambda: None) -> dict[str, float]:
+def race(commands: dict[str, list[str]], runs: int) -> dict[str, float]:
     """Run the commands in turn, after a round that warms caches. Print and return each one's median."""
     times = defaultdict(list)
     for _ in range(1 + runs):
-        reset()
         for name, command in commands.items():
             times[name].append(run(command))
     medians = {}
@@ -82,25 +77,6 @@ def generate(folder: Path) -> Path:
 def count_documents(index: Path) -> int:
     with peafly.Index(index) as opened:
         return opened.status().documents
-
-
-def recoll(folder: Path, work: Path, runs: int) -> bool:
-    index, settings = work / "index", work / "recoll"
-
-    def reset() -> None:
-        for old in (index, settings):
-            shutil.rmtree(old, ignore_errors=True)
-        settings.mkdir()
-        # Recoll is spared its spelling dictionary, and skips /tmp unless told not to.
-        (settings / "recoll.conf").write_text(f'topdirs = "{folder}"\nnoaspell = 1\nskippedPaths =\n')
-
-    commands = {"peafly": crawl_command(index, folder), "recollindex": ["recollindex", "-c", str(settings)]}
-    medians = race(commands, runs, reset)
-    status = dict(line.split(" = ", 1) for line in (settings / "idxstatus.txt").read_text().splitlines())
-    print(f"Documents: peafly {count_documents(index):,}, Recoll {int(status['docsdone']):,}")
-    ratio = medians["recollindex"] / medians["peafly"]
-    print(f"peafly is {ratio:.1f} times as fast (target: {TARGET_TIMES_RECOLL})")
-    return ratio >= TARGET_TIMES_RECOLL
 
 
 def refresh(folder: Path, work: Path, runs: int) -> bool:
@@ -163,7 +139,7 @@ def memory(folder: Path, work: Path, runs: int) -> bool:
 
 
 def main() -> None:
-    measures = {measure.__name__: measure for measure in (recoll, refresh, watch, memory)}
+    measures = {measure.__name__: measure for measure in (refresh, watch, memory)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("folder", type=Path, nargs="?")

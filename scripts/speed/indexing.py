@@ -76,7 +76,7 @@ def crawl(bench: Bench) -> Iterator[Comparison]:
         ]
         times = race(rivals, range(1 + min(bench.rounds, MOST_SLOW_ROUNDS)), reset)
     work = f"peafly crawl, {'three manuals' if len(packages) > 1 else packages[0]}"
-    yield Comparison.of_times(work, "Recoll", *times, at_least=bench_crawl.TARGET_TIMES_RECOLL)
+    yield Comparison.of_times(work, "Recoll", *times, at_least=5)
 
 
 def first_run(bench: Bench) -> Iterator[Comparison]:
