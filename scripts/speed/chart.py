@@ -5,7 +5,7 @@ from pathlib import Path
 from speed.timing import Comparison
 
 FASTER, SLOWER, INK = "#2a7f62", "#c0563b", "#222222"
-WIDTH_INCHES, INCHES_PER_BAR, MARGIN_INCHES = 10, 0.32, 1.2
+WIDTH_INCHES, INCHES_PER_BAR, MARGIN_INCHES = 13, 0.32, 1.2
 
 
 def draw(comparisons: list[Comparison], file: Path) -> None:
