@@ -243,3 +243,19 @@ def test_a_key_quoted_in_a_long_text_is_blanked_and_reported():
 def test_talk_of_keys_is_not_a_key():
     text = f'if line == "-----BEGIN PRIVATE KEY-----":\n    pass\n{KEY.replace("PRIVATE", "PUBLIC")}'
     assert read("a.py", text).text == text
+
+
+@pytest.mark.parametrize(
+    ("encoding", "line"),
+    [
+        ("cp1251", "Сегодня мы обсуждали планы на следующий год.\n"),
+        ("cp1253", "Σήμερα συζητήσαμε τα σχέδια για την επόμενη χρονιά.\n"),
+        ("cp1254", "Bugün öğleden sonra İstanbul'da yağmur yağacak.\n"),
+        ("cp949", "오늘 우리는 내년 계획에 대해 이야기했습니다.\n"),
+        ("cp1252", "Send my résumé to Zoë.\n"),
+    ],
+)
+@pytest.mark.parametrize("english_lines", [30, 30_000])
+def test_one_line_in_a_code_page_among_english_ones(encoding, line, english_lines):
+    text = "The worker started, and then it stopped again.\n" * english_lines + line
+    assert read("a.log", text.encode(encoding)).text == text

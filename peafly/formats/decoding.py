@@ -5,6 +5,9 @@ from contextlib import suppress
 
 from peafly.formats.unreadable import Unreadable
 
+OPENING_BYTES = 100
+"""They hold any declaration, and keep a lone accent in English text from passing for another language."""
+_CONTROLS = bytes(range(32)).replace(b"\n", b"")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -19,7 +22,15 @@ def decode(data: bytes, declared: str | None = None) -> str:
             # As in browsers, a Latin-1 label stands for Windows-1252.
             label = "cp1252" if declared.lower() in ("iso-8859-1", "latin1") else declared
             return without_surrogates(data.decode(label))
-    return data.decode(encoding_of(data), "replace")
+    return data.decode(encoding_of(data if b"\0" in data else _telling_lines(data)), "replace")
+
+
+def _telling_lines(data: bytes) -> bytes:
+    """Many lines of plain English would outweigh the few that show the code page."""
+    if data.isascii():
+        return data
+    lines = [line for line in data.splitlines() if not line.isascii()]
+    return b"\n".join([data[:OPENING_BYTES].decode("ascii", "ignore").encode(), *lines]).translate(None, _CONTROLS)
 
 
 def encoding_of(data: bytes) -> str:
