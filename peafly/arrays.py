@@ -30,3 +30,10 @@ def aligned(count: int, dtype: type) -> np.ndarray:
     room = np.zeros(count * np.dtype(dtype).itemsize + VECTOR_BYTES, np.uint8)
     start = -room.__array_interface__["data"][0] % VECTOR_BYTES
     return room[start : start - VECTOR_BYTES].view(dtype)
+
+
+def distinct(groups: list[I64]) -> I64:
+    """Ascending, of numbers that are not negative. `np.unique` hashes, and takes several times as long."""
+    merged = np.concatenate([[-1], *groups])
+    merged.sort()
+    return merged[1:][merged[1:] != merged[:-1]]

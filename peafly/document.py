@@ -7,6 +7,8 @@ from typing import Literal
 Numbering = Literal["lines", "pages"]
 
 MAX_TEXT_BYTES = 512 * 2**20
+COMPRESSIONS = ("gz", "bz2", "xz", "zst")
+"""The extensions that may follow a file's own."""
 
 
 @dataclass(slots=True)

@@ -72,6 +72,7 @@ class Fly:
         self.cells = len(self.arrays["samples"])
         self.dimensions = len(self.arrays["centre"])
         self.piece_table = piece_table(self.arrays["pieces"], self.arrays["log_probs"])
+        self.is_orthogonal = is_orthogonal(self.arrays["samples"], self.arrays["signs"])
         power = float(stored.facts["count_power"])
         self._wiring = Wiring(
             weights=self.arrays["weights"],
@@ -84,7 +85,7 @@ class Fly:
             signs=self.arrays["signs"],
             cells=self.cells,
             active=self.active,
-            orthogonal=2 * self.active <= self.cells and is_orthogonal(self.arrays["samples"], self.arrays["signs"]),
+            orthogonal=2 * self.active <= self.cells and self.is_orthogonal,
         )
 
     def __reduce__(self) -> tuple[type, tuple[Bytes]]:

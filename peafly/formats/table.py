@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import NamedTuple
 
-from peafly.document import Document
+from peafly.document import COMPRESSIONS, Document
 from peafly.formats.content import SNIFF_BYTES, Content
 from peafly.formats.decoding import encoding_of
 from peafly.formats.private_keys import without_keys
@@ -38,7 +38,7 @@ _OFFICE = "doc docx docm dotx xls xlsx xlsm xlsb ppt pps pptx pptm ppsx odt ods 
 _GZIP, _BZIP2, _XZ = rb"\x1f\x8b\x08", rb"BZh[1-9](?:1AY&SY|\x17rE8P)", rb"\xfd7zXZ\0"
 _ZSTD = rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"
 
-COMPRESSED = Format("compressed.read", "gz bz2 xz zst", signature=b"|".join((_GZIP, _BZIP2, _XZ, _ZSTD)))
+COMPRESSED = Format("compressed.read", " ".join(COMPRESSIONS), signature=b"|".join((_GZIP, _BZIP2, _XZ, _ZSTD)))
 FORMATS = (
     COMPRESSED,
     Format("pod.refuse", signature=rb'(?:\xef\xbb\xbf)?\s*\{\s*"peafly_pod"\s*:'),

@@ -4,7 +4,7 @@ from peafly.arrays import I64, Bits, Bytes
 from peafly.kernels.dictionary import LOOKUP_STEPS, count_live, step_toward_list
 from peafly.kernels.exact import mark_list
 from peafly.kernels.forms import common_length, find_blocks, form_block, precedes, read_form
-from peafly.kernels.hashing import hash_bytes
+from peafly.kernels.hashing import hash_term
 from peafly.kernels.heap import offer, sort_heap
 from peafly.kernels.postings import HIGHEST_FORM, LOWEST_FORM, entry_at, open_list
 from peafly.kernels.sections import DOCUMENT_BITS, FORM_BLOCK_COUNT, Segments, fields_of, segment_count
@@ -42,9 +42,7 @@ def gather_terms(index: Segments, segment: int, first: int, prefix: Bytes, form:
         while at < len(lines):
             at, length, term, variant = read_form(lines, at, form)
             if common_length(form[:length], prefix) == len(prefix):
-                count = note_form(
-                    table, term or hash_bytes(form, 1, length - 1, False) or 1, variant, segment, rows, count
-                )
+                count = note_form(table, term or hash_term(form, 1, length - 1), variant, segment, rows, count)
                 if rows[0] == len(rows) - 1:
                     return FULL
             elif precedes(prefix, form[:length]):

@@ -10,7 +10,7 @@ import numpy as np
 
 from peafly.arrays import I64, U16, U32, Bytes
 from peafly.kernels.dictionary import TermForms
-from peafly.kernels.hashing import hash_bytes, load_eight
+from peafly.kernels.hashing import hash_term, load_eight
 from peafly.kernels.packing import read_varint, write_varint
 from peafly.kernels.postings import MOST_FORMS
 from peafly.kernels.reading import before
@@ -144,7 +144,7 @@ def write_forms(
             if count % BLOCK_FORMS == 0:
                 blocks[count // BLOCK_FORMS], shared = size, 0
             variant = min(chains.counts[term], MOST_FORMS - 1)
-            chains.hashes[count] = own = hash_bytes(form, 0, len(form), False) or 1
+            chains.hashes[count] = own = hash_term(form, 0, len(form))
             chains.earlier[count], chains.lasts[term], chains.counts[term] = chains.lasts[term], count, variant + 1
             is_stemmed = own != stems[word] or variant > 0
             size = write_varint(out, write_varint(out, size, shared), (len(form) + 1 - shared) << 1 | is_stemmed)

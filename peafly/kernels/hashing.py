@@ -49,16 +49,21 @@ def hash_bytes(text: Bytes, start: int, length: int, ignore_case: bool) -> int:
         length -= 8
 
 
+def hash_term(text: Bytes, start: int, length: int) -> int:
+    """Never 0, which stands for no term."""
+    return hash_bytes(text, start, length, False) or 1
+
+
 @brief_kernel
 def hash_lines(text: Bytes, hashes: I64, starts: U32) -> None:
-    """Hashes the first `len(hashes)` lines, and notes where each starts and the last ends. No hash is 0."""
+    """Hashes the first `len(hashes)` lines, and notes where each starts and the last ends."""
     at = 0
     for line in range(len(hashes)):
         starts[line] = start = at
         while not lane_mask(load_lanes(text, at) == NEWLINE):
             at += 64
         at += trailing_zeros(lane_mask(load_lanes(text, at) == NEWLINE))
-        hashes[line] = hash_bytes(text, start, at - start, False) or 1
+        hashes[line] = hash_term(text, start, at - start)
         at += 1
     starts[len(hashes)] = at
 

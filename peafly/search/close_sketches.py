@@ -6,7 +6,7 @@ neighbours. Close sketches agree on the leading bits of some order, and lie side
 
 import numpy as np
 
-from peafly.arrays import I64, Bits
+from peafly.arrays import I64, Bits, distinct
 from peafly.kernels.sketch import SKETCH_BITS, SKETCH_WORDS
 
 ORDERS = 32
@@ -35,14 +35,8 @@ def close_documents(sketches: Bits, documents: I64, lengths: I64, least_ratio: f
             pairs = np.stack((order[alike], order[alike + step]))
             distances = np.bitwise_count(np.bitwise_xor(*sketches.take(pairs, axis=0))).sum(1, np.int16)
             lower, higher = np.sort(documents[pairs[:, distances <= FARTHEST]], axis=0)
-            found.append(_distinct((lower * len(lengths) + higher)[lower != higher]))
-    return np.column_stack(divmod(_distinct(np.concatenate(found)), len(lengths)))
-
-
-def _distinct(numbers: I64) -> I64:
-    """`np.unique` hashes, which for millions of distinct numbers is far slower than sorting."""
-    numbers = np.sort(numbers)
-    return numbers[np.diff(numbers, prepend=-1) != 0]
+            found.append(distinct([(lower * len(lengths) + higher)[lower != higher]]))
+    return np.column_stack(divmod(distinct(found), len(lengths)))
 
 
 def _bits_from(sketches: Bits, first_bit: int) -> np.ndarray:

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from peafly.arrays import Bits
+from peafly.document import COMPRESSIONS
 from peafly.errors import InputError
 from peafly.kernels.records import LOCATION, NAMESPACE, RECIPIENTS, SENDER
 from peafly.query.syntax import Filter
@@ -20,7 +21,6 @@ from peafly.store.snapshot import Flags, Placed, Snapshot
 from peafly.text.folding import fold
 
 DAYS = {"d": 1, "w": 7, "m": 30, "y": 365}
-COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 
 _DATE = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
 _AGE = re.compile(r"(\d{1,4})([dwmy])")

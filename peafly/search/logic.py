@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from peafly.arrays import F64, Bits
+from peafly.arrays import F64, Bits, distinct
 from peafly.bilinear import both, either, one_of, without
 from peafly.fly.model import Fly
 from peafly.query.syntax import Node, Not, Operation, Text, has_meaning, leaves, written
 from peafly.search.exact import Matcher, conditions, holds
-from peafly.search.ranking import Ranker, Scores, distinct
+from peafly.search.ranking import Ranker, Scores
 from peafly.search.wording import Wording
 
 # Tuned with scripts/bench_logic.py.

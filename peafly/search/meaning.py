@@ -4,7 +4,6 @@ import numpy as np
 
 from peafly.arrays import F32, I16, I64, Bits
 from peafly.fly.model import Fly, Response
-from peafly.fly.wiring import is_orthogonal
 from peafly.kernels import meaning
 from peafly.kernels.blending import Setting
 from peafly.kernels.sections import HASHES, PASSAGE_BITS
@@ -39,8 +38,7 @@ def _background(snapshot: Snapshot, fly: Fly) -> I16:
 
 
 def _setting(snapshot: Snapshot, fly: Fly) -> Setting:
-    wiring = fly.arrays["samples"], fly.arrays["signs"]
-    echo = meaning.Echo(*wiring, fly.dimensions if is_orthogonal(*wiring) else 0)
+    echo = meaning.Echo(fly.arrays["samples"], fly.arrays["signs"], fly.dimensions if fly.is_orthogonal else 0)
     return Setting(_background(snapshot, fly), fly.active, echo)
 
 

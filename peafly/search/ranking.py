@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from peafly.arrays import F64, I64, Bits
+from peafly.arrays import F64, I64, Bits, distinct
 from peafly.fly.model import Fly
 from peafly.kernels import blending
 from peafly.kernels.blending import HAIR, ramp
@@ -126,9 +126,10 @@ class Ranker:
     def score(self, documents: I64) -> Scores:
         by_words, meaning = self._terms.score(documents), self.meaning
         words, lacks_words = by_words.total, by_words.whole == 0
+        name = NAME * by_words.named**NAME_POWER
         if not meaning or not len(documents):
-            parts = {"words": words / words.max(initial=1e-9), "name": NAME * by_words.named**NAME_POWER}
-            return Scores(documents, parts["words"] + parts["name"], parts, np.zeros(len(documents), bool))
+            parts = {"words": words / words.max(initial=1e-9), "name": name}
+            return Scores(documents, parts["words"] + name, parts, np.zeros(len(documents), bool))
         _, reads, hashes = meaning.closest_passages(documents)
         largeness = ramp(math.log(self._snapshot.passage_count), *LOG_PASSAGES)
         least = meaning.chance + (LEAST_COSINE + MORE_IF_LARGE * largeness) * meaning.span
@@ -145,8 +146,8 @@ class Ranker:
             room = make_room(meaning.fly.cells, meaning.fly.dimensions)
             blending.blend(found, query, meaning.setting, WEIGHTS, room, table)
             parts, total = dict(zip(blending.PARTS, table, strict=False)), np.maximum(table[blending.TOTAL], HAIR)
-            parts["name"] = NAME * by_words.named**NAME_POWER
-            total += parts["name"]
+            parts["name"] = name
+            total += name
         total[is_no_hit] = 0
         return Scores(documents, total, parts, lacks_words)
 
@@ -158,10 +159,3 @@ class Ranker:
             sketches = self._snapshot.passage_rows(SKETCHES, passages, SKETCH_WORDS)
             read_pairs(sketches, pair_vectors(terms[:-1], terms[1:]), agreements)
         return agreements
-
-
-def distinct(groups: list[I64]) -> I64:
-    """Ascending. `np.unique` takes several times as long."""
-    merged = np.concatenate([[-1], *groups])
-    merged.sort()
-    return merged[1:][merged[1:] != merged[:-1]]

@@ -19,10 +19,10 @@ def compress(text: Bytes, passage_bytes: U32) -> dict[str, np.ndarray]:
     firsts = np.append(firsts, len(passage_bytes) - 1).astype(np.uint32)
     bounds = passage_bytes[firsts].astype(np.uint64)
     blocks = zstandard.BufferWithSegments(text.data, np.column_stack((bounds[:-1], np.diff(bounds))).tobytes())
-    # One call for all blocks, so that the interpreter lock is given up once and not for each.
     settings = zstandard.ZstdCompressionParameters.from_level(
         LEVEL, source_size=BLOCK_BYTES, min_match=SHORTEST_MATCH, write_content_size=True
     )
+    # One call for all blocks, so that the interpreter lock is given up once and not for each.
     compressed = zstandard.ZstdCompressor(compression_params=settings).multi_compress_to_buffer(blocks)
     frames = [compressed[block] for block in range(len(compressed))]
     return {

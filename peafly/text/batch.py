@@ -2,7 +2,7 @@
 
 import functools
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -110,25 +110,25 @@ def read_batch(text: Bytes, fields: I64, language: str) -> Batch:
 
 
 def lay_out(texts: Sequence[str]) -> tuple[Bytes, I64]:
-    """The texts and their bounds, as `read_batch` takes them.
+    """The texts and their bounds, as `read_batch` takes them."""
+    return _lay_out(map(encode, texts), LONGEST_CHARACTER * sum(map(len, texts)) + len(texts))
 
-    Each is copied straight to its place. Joining them would fill two more runs of fresh memory, page by page.
-    """
-    buffer = np.empty(LONGEST_CHARACTER * sum(map(len, texts)) + len(texts) + OVERREAD, np.uint8)
+
+def read_texts(texts: list[bytes], language: str) -> Batch:
+    return read_batch(*_lay_out(texts, sum(map(len, texts)) + len(texts)), language)
+
+
+def _lay_out(texts: Iterable[bytes], most_bytes: int) -> tuple[Bytes, I64]:
+    """Each is copied straight to its place. Joining them would fill two more runs of fresh memory, page by page."""
+    buffer = np.empty(most_bytes + OVERREAD, np.uint8)
     target, start, starts = buffer.data, 0, [0]
-    for data in map(encode, texts):
+    for data in texts:
         target[start : start + len(data)] = data
         start += len(data) + 1
         starts.append(start)
     edges = np.array(starts, np.int64)
     buffer[edges[1:] - 1], buffer[start : start + OVERREAD] = NEWLINE, 0
     return buffer[: start + OVERREAD], np.column_stack((edges[:-1], edges[1:] - 1))
-
-
-def read_texts(texts: list[bytes], language: str) -> Batch:
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    ends = np.cumsum(lengths + 1) - 1
-    return read_batch(padded(b"\n".join(texts)), np.column_stack((ends - lengths, ends)), language)
 
 
 def _lines(text: Bytes, words: I64) -> bytes:
